@@ -1,0 +1,1 @@
+"""driftd catches silent changes in the model behind an LLM feature."""
