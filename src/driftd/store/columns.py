@@ -1,0 +1,85 @@
+"""What the tables are made of."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import BigInteger, Connection, Dialect, Executable, Integer, MetaData, Table, Text, TypeDecorator
+
+T = TypeVar("T")
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# SQLite numbers rows by itself only in a column declared INTEGER.
+Id = BigInteger().with_variant(Integer, "sqlite")
+_KEYS_PER_QUERY = 500
+
+
+class Json(TypeDecorator[Any]):
+    """A typed value, stored as JSON text."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self._decoder = msgspec.json.Decoder(shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else msgspec.json.encode(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self._decoder.decode(value)
+
+
+def columns_of(table: Table, record: type[msgspec.Struct]) -> list[Any]:
+    """The columns that fill `record`, in the order of its fields."""
+    return [table.c[name] for name in record.__struct_fields__]
+
+
+def records(tx: Connection, record: type[T], query: Executable) -> list[T]:
+    return [record(*row) for row in tx.execute(query).all()]
+
+
+def first_record(tx: Connection, record: type[T], query: Executable) -> T | None:
+    row = tx.execute(query).first()
+    return None if row is None else record(*row)
+
+
+def upsert(tx: Connection, table: Table, rows: Sequence[dict[str, Any]], *, add: bool = False, keep: str = "") -> None:
+    """Insert rows. Where a key exists, replace the other values, except `keep`; or `add` to them."""
+    if not rows:
+        return
+    statement: Any
+    if tx.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        statement = sqlite.insert(table)
+    else:
+        from sqlalchemy.dialects import postgresql
+
+        statement = postgresql.insert(table)
+    keys = table.primary_key.columns.keys()
+    changes = {
+        name: table.c[name] + statement.excluded[name] if add else statement.excluded[name]
+        for name in rows[0]
+        if name not in keys and name != keep
+    }
+    # Transactions that touch rows in one order cannot deadlock.
+    ordered = sorted(rows, key=lambda row: [row[key] for key in keys])
+    tx.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), ordered)
+
+
+def in_batches(keys: Iterable[T]) -> Iterator[list[T]]:
+    """Lists short enough for an IN clause."""
+    listed = list(keys)
+    for start in range(0, len(listed), _KEYS_PER_QUERY):
+        yield listed[start : start + _KEYS_PER_QUERY]

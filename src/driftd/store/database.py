@@ -1,0 +1,113 @@
+"""Opening the database, and its transactions. None is ever held across a provider call."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from driftd.errors import UserError
+from driftd.store.migrating import ensure_current
+from driftd.text import excerpt
+
+BUSY_TIMEOUT_SECONDS = 30
+
+
+class StoreError(UserError):
+    """The database cannot be reached, read or written. The message holds no credentials and no stored data."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        """Open the database, creating or migrating it as needed."""
+        self.url = _parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        # SQLite has one writer. Threads queue here, since its own busy handler polls and is not fair.
+        self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
+        ensure_current(self)
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return str(self.url.database) if self.is_sqlite else self.url.set(query={}).render_as_string()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent view of the record."""
+        with self.explaining_errors(), self.engine.connect() as tx:
+            if self.is_sqlite:
+                tx.exec_driver_sql("BEGIN")
+            else:
+                tx.execution_options(isolation_level="REPEATABLE READ")
+            yield tx
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Everything in the block is stored, or nothing."""
+        with self._writer, self.explaining_errors(), self.engine.begin() as tx:
+            if self.is_sqlite:
+                # A read that later turns into a write fails at once, whatever the busy timeout.
+                tx.exec_driver_sql("BEGIN IMMEDIATE")
+            yield tx
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, PoolTimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StoreError(f"database {self.name}: {excerpt(cause, 300)}") from None
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _parse(text: str) -> URL:
+    advice = "database_url: write sqlite:///FILE or postgresql://USER@HOST/NAME"
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise UserError(advice) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise UserError(advice)
+    return url
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    path = Path(str(url.database))
+    try:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)  # it holds prompts and answers
+    except OSError as error:
+        raise StoreError(f"database {path}: cannot be created: {error.strerror}") from None
+    engine = create_engine(
+        url,
+        connect_args={"timeout": BUSY_TIMEOUT_SECONDS, "isolation_level": None},
+        max_overflow=-1,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def enforce_references(connection: Any, _: Any) -> None:
+        connection.execute("PRAGMA foreign_keys=ON")
+
+    return engine
+
+
+def _postgres_engine(url: URL) -> Engine:
+    # Without these, a server that vanishes leaves a query waiting for hours.
+    patience = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+    try:
+        return create_engine(
+            url.set(query={**patience, **url.query}), pool_pre_ping=True, pool_timeout=120, hide_parameters=True
+        )
+    except ImportError:
+        raise UserError("PostgreSQL needs the `postgres` extra: pip install '.[postgres]' in a checkout") from None

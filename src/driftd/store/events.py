@@ -1,0 +1,57 @@
+"""The log of what happened to each monitor, and who did it."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+from sqlalchemy import Column, Connection, Double, Index, Table, Text, select
+
+from driftd.store.columns import Id, columns_of, metadata, records
+from driftd.text import printable
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Id, primary_key=True),
+    Column("monitor", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("actor", Text),
+    Column("run_id", Text),
+    Column("incident_id", Id, index=True),
+    Index(None, "monitor", "at"),
+)
+
+
+class Event(Struct, frozen=True):
+    monitor: str
+    at: float
+    type: str  # such as incident.opened, baseline.recorded, case.retired or connection.changed
+    message: str
+    actor: str | None = None  # None: driftd itself
+    run_id: str | None = None
+    incident_id: int | None = None
+
+
+_RECORDS = select(*columns_of(events, Event)).order_by(events.c.at.desc(), events.c.id.desc())
+
+
+def add(tx: Connection, *new: Event) -> None:
+    rows = [{name: getattr(event, name) for name in Event.__struct_fields__} for event in new]
+    if rows:
+        tx.execute(events.insert(), [row | {"message": printable(row["message"])} for row in rows])
+
+
+def recent(
+    tx: Connection, monitor: str | None, limit: int, *, since: float = 0.0, types: Collection[str] = ()
+) -> list[Event]:
+    """Newest first."""
+    query = _RECORDS.where(events.c.at >= since).limit(limit)
+    if monitor is not None:
+        query = query.where(events.c.monitor == monitor)
+    return records(tx, Event, query.where(events.c.type.in_(types)) if types else query)
+
+
+def of_incident(tx: Connection, incident_id: int) -> list[Event]:
+    """Newest first."""
+    return records(tx, Event, _RECORDS.where(events.c.incident_id == incident_id))

@@ -1,0 +1,16 @@
+"""Every table, for what must treat them all alike."""
+
+from driftd.store import (  # noqa: F401  (each defines tables)
+    baselines,
+    counters,
+    events,
+    health,
+    incidents,
+    monitors,
+    outbox,
+    pins,
+    runs,
+)
+from driftd.store.columns import metadata
+
+__all__ = ["metadata"]
