@@ -1,0 +1,80 @@
+"""Parses JSON from providers within limits, and reads the values that every kind shares."""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+MAX_DEPTH = 64
+MAX_CONTAINERS = 500_000
+
+
+class BadDocument(ValueError):
+    """The message completes "the reply ..."."""
+
+
+def parse(data: bytes) -> Any:
+    containers = data.count(b"{") + data.count(b"[")
+    if containers > MAX_CONTAINERS:
+        raise BadDocument(f"has over {MAX_CONTAINERS:,} objects and lists")
+    try:
+        try:
+            document = msgspec.json.decode(data)
+        except ValueError:
+            document = _parse_leniently(data)
+        too_deep = containers > MAX_DEPTH and _deeper_than(MAX_DEPTH, document)
+    except RecursionError:
+        too_deep = True
+    except ValueError:
+        raise BadDocument("is not JSON") from None
+    if too_deep:
+        raise BadDocument(f"is nested over {MAX_DEPTH} levels deep")
+    return document
+
+
+def _parse_leniently(data: bytes) -> Any:
+    """Real servers send -Infinity, and half a character where a token limit cut one in two."""
+    document = json.loads(data.decode("utf-8-sig", "replace"))
+    text = json.dumps(document, ensure_ascii=False)
+    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+
+def _deeper_than(limit: int, document: Any) -> bool:
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(limit):
+        children = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [child for each in children for child in each if type(child) in (dict, list)]
+        if not level:
+            return False
+    return True
+
+
+def to_text(value: Any) -> str:
+    """A string as it is; anything else as JSON."""
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def tool_arguments(written: Any) -> Any:
+    if not isinstance(written, str):
+        return {} if written is None else written
+    try:
+        return parse(written.encode()) if written.strip() else {}
+    except BadDocument:
+        return written
+
+
+def tokens(*counts: Any) -> int | None:
+    """The sum of the counts that are believable, or None if there are none."""
+    believable = [int(count) for count in counts if type(count) in (int, float) and 0 <= count < 1e8]
+    return sum(believable) if believable else None
+
+
+def first_tokens(candidates: Iterable[dict[str, Any]], key: str = "logprob") -> dict[str, float]:
+    likeliest: dict[str, float] = {}
+    for candidate in candidates:
+        token, logprob = candidate.get("token"), candidate.get(key)
+        if isinstance(token, str) and isinstance(logprob, int | float) and math.isfinite(logprob):
+            likeliest.setdefault(token, float(logprob))
+    return likeliest

@@ -1,0 +1,125 @@
+"""The interface of a kind of provider: how a request is written and a reply is read. The client does all the I/O."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from driftd.answers import Answer, Request
+from driftd.config.models import ProviderConfig, Section
+from driftd.providers.rejections import Rejection
+
+
+class BadProvider(ValueError):
+    """A provider's setting cannot be used. `key` is relative to the provider, such as `headers.Authorization`."""
+
+    def __init__(self, key: str, cause: str) -> None:
+        super().__init__(f"{key}: {cause}")
+        self.key = key
+        self.cause = cause
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    close = get_close_matches(word.lower(), known, n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+class Kind:
+    """Subclasses define `url`, `body` and `answer`; the rest has defaults.
+
+    Methods that read a reply may index it freely: a reply of another shape becomes a `bad_reply` fault.
+    """
+
+    default_url: ClassVar[str] = ""
+    needs_model: ClassVar[bool] = True
+    method = "POST"
+    replies_in_json = True
+
+    class Options(Section):
+        """The kind's own keys in the config."""
+
+    options: Any
+
+    def __init__(self, config: ProviderConfig) -> None:
+        """Raises BadProvider for settings that the kind cannot use."""
+        self.config = config
+        self.options = self._read_options(config.model_extra or {})
+        self.base_url = (config.base_url or self.vendor_url()).strip()
+        if not self.base_url:
+            raise BadProvider("base_url", f"is required for kind {config.kind}")
+
+    def vendor_url(self) -> str:
+        return self.default_url
+
+    def at(self, path: str, query: str = "") -> str:
+        """The URL of `path` under the base URL, whose own query is kept."""
+        base = urlsplit(self.base_url)
+        query = "&".join(filter(None, [base.query, query]))
+        return base._replace(path=base.path.rstrip("/") + path, query=query, fragment="").geturl()
+
+    def headers(self, key: str) -> dict[str, str]:
+        """Sent with every request. `key` is empty if none is configured."""
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def url(self, request: Request) -> str:
+        raise NotImplementedError
+
+    def body(self, request: Request) -> Any:
+        """Sent as JSON; None for no body."""
+        raise NotImplementedError
+
+    def answer(self, reply: Any, headers: Mapping[str, str]) -> Answer:
+        """Reads a successful reply. Header names are in lower case."""
+        raise NotImplementedError
+
+    def error_in(self, reply: Any) -> Any:
+        """The error inside a reply with a successful status, if there is one."""
+        return reply.get("error") if isinstance(reply, dict) else None
+
+    def blocked(self, rejection: Rejection) -> Answer | None:
+        """The answer to grade, if the error is the work of a content filter."""
+        return None
+
+    async def sign(self, method: str, url: str, body: bytes) -> tuple[dict[str, str], list[str]] | None:
+        """For credentials that differ by request: the headers to add, and the secrets behind them."""
+        return None
+
+    def embeddings_url(self, model: str) -> str | None:
+        return None
+
+    def listing_url(self, model: str) -> str | None:
+        """Where the provider describes the model."""
+        return None
+
+    def retirement(self, listing: Any, model: str) -> str | float | None:
+        """The model's last day in what `listing_url` returned: an ISO date, or seconds since the epoch."""
+        return None
+
+    def weights_url(self) -> str | None:
+        """Where a server whose replies hide a change of weights lists them. It is read once a run."""
+        return None
+
+    def weights(self, listing: Any, model: str) -> str:
+        """The fingerprint of the model in what `weights_url` returned."""
+        return ""
+
+    def describe(self) -> dict[str, str]:
+        """The kind's own settings that could change answers, free of secrets."""
+        return {key: str(value) for key, value in self.options.model_dump(exclude_none=True).items()}
+
+    def _read_options(self, written: dict[str, Any]) -> Section:
+        known = [*self.Options.model_fields, *ProviderConfig.model_fields]
+        for key in written:
+            if key == "api_key":
+                raise BadProvider(key, "a key is never written in the config; use api_key_env or api_key_file")
+            if key not in known:
+                raise BadProvider(key, f"unknown key for kind {self.config.kind}{suggestion(key, known)}")
+        try:
+            return self.Options.model_validate(written)
+        except ValidationError as error:
+            first = error.errors()[0]
+            missing = first["type"] == "missing"
+            cause = f"is required for kind {self.config.kind}" if missing else first["msg"]
+            raise BadProvider(".".join(map(str, first["loc"])), cause.removeprefix("Value error, ")) from None

@@ -1,0 +1,83 @@
+"""Removes secrets from what a provider sends back, in the forms in which servers echo them."""
+
+import base64
+import html
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+REDACTED = "[redacted]"
+_SHORTEST = 8
+_REMEMBERED = 32
+_CUT_AT = 16  # this much of a secret gives it away, even if the rest was cut off
+# Servers that need no key are given words like these, which must survive in answers.
+_PLACEHOLDERS = {"anything", "whatever", "password", "placeholder", "required", "optional", "not-needed", "lm-studio"}
+_MASKED = re.compile(r"(?<![\w-])([\w-]{0,64}+)([*•]{3,256}+|\.{3}|…)([\w+/=-]{0,64}+)", re.ASCII)
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = list(dict.fromkeys(filter(None, secrets)))[-_REMEMBERED:]
+        self._strong = [each for each in self._secrets if len(each) >= _SHORTEST and each.lower() not in _PLACEHOLDERS]
+        self._forms = sorted({form for each in self._strong for form in _forms(each)}, key=len, reverse=True)
+
+    def including(self, secrets: list[str]) -> "Redactor":
+        """Earlier secrets are kept: a call in flight may echo a key that has just been replaced."""
+        if all(not each or each in self._secrets for each in secrets):
+            return self
+        return Redactor([*(each for each in self._secrets if each not in secrets), *secrets])
+
+    def answer(self, text: str) -> str:
+        """Leaves alone a secret that could be an ordinary word: removing that would change grades."""
+        for form in self._forms:
+            text = text.replace(form, REDACTED)
+        for secret in self._strong:
+            if secret[:_SHORTEST] in text or secret[-4:] in text:
+                text = _without_parts(secret, text, shortest_head=_SHORTEST + 1)
+        return text
+
+    def error(self, text: str) -> str:
+        text = self.answer(text)
+        for secret in self._secrets:
+            if secret in self._strong:
+                text = _without_parts(secret, text, shortest_head=4)
+            else:
+                text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", REDACTED, text)
+        return text
+
+    def storable(self, value: Any) -> Any:
+        """A string or parsed JSON with no secret, and no NUL, which PostgreSQL refuses."""
+        if isinstance(value, str):
+            return self.answer(value).replace("\0", "\ufffd")
+        if isinstance(value, list):
+            return [self.storable(item) for item in value]
+        if isinstance(value, dict):
+            return {self.storable(key): self.storable(item) for key, item in value.items()}
+        return value
+
+
+def _forms(secret: str) -> set[str]:
+    encoded = {quote(secret), quote(secret, safe=""), quote_plus(secret)}
+    return {
+        secret,
+        *encoded,
+        *(re.sub("%..", lambda escape: escape[0].lower(), form) for form in encoded),
+        html.escape(secret),
+        json.dumps(secret)[1:-1],
+        secret.replace("/", "\\/"),
+        base64.b64encode(secret.encode()).decode().rstrip("="),
+    }
+
+
+def _without_parts(secret: str, text: str, shortest_head: int) -> str:
+    """Removes the secret where it is masked, as in sk-ab***wxyz, or cut short."""
+
+    def unless_unrelated(found: re.Match[str]) -> str:
+        head, mask, tail = found.groups()
+        telling = len(head) >= shortest_head or (len(tail) >= 4 and (head or len(mask) > 3 or shortest_head <= 4))
+        return REDACTED if telling and secret.startswith(head) and secret.endswith(tail) else found[0]
+
+    text = _MASKED.sub(unless_unrelated, text)
+    return re.sub(re.escape(secret[:_CUT_AT]) + r"[\w%+/=.-]*", REDACTED, text)

@@ -1,0 +1,78 @@
+"""Checks a provider's settings before any call is paid for, and describes them without their secrets."""
+
+import hashlib
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+import msgspec
+
+from driftd.config.models import ProviderConfig
+from driftd.providers.credentials import names_a_credential, read_credentials
+from driftd.providers.kind import BadProvider
+from driftd.providers.registry import kind_class, kind_of
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_FRAMING_HEADERS = {"content-length", "transfer-encoding", "accept-encoding"}
+
+
+def check_provider(name: str, config: ProviderConfig) -> None:
+    """Raises BadProvider for the first setting that cannot be used. It makes no call."""
+    _check_url(kind_of(config).base_url)
+    _check_headers(config)
+    read_credentials(config)
+
+
+def needs_model(config: ProviderConfig) -> bool:
+    return kind_class(config.kind).needs_model
+
+
+def describe_connection(config: ProviderConfig) -> dict[str, str]:
+    """The live settings that could change answers."""
+    kind = kind_of(config)
+    url = urlsplit(kind.base_url)
+    described = {
+        "kind": config.kind.lower(),
+        "base_url": f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}",
+        "query": url.query and f"{', '.join(name for name, _ in parse_qsl(url.query))} ({digest(url.query)})",
+        "api_key_env": config.api_key_env or "",
+        "api_key_file": config.api_key_file.name if config.api_key_file else "",
+        **{f"headers.{name.lower()}": digest(value) for name, value in config.headers.items()},
+        **{f"headers_env.{name.lower()}": variable for name, variable in config.headers_env.items()},
+        **kind.describe(),
+    }
+    return {key: value for key, value in described.items() if value}
+
+
+def digest(value: object) -> str:
+    """Shows that a setting changed without showing the setting."""
+    return "sha256:" + hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:8]
+
+
+def _check_url(text: str) -> None:
+    # No message quotes the URL, which may hold a credential.
+    try:
+        url = urlsplit(text)
+        usable = url.scheme in ("http", "https") and url.hostname and url.hostname.encode("idna") and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[\x00-\x20\x7f]|[{}<>]", url.netloc) or not text.isprintable():
+        raise BadProvider("base_url", "must be an http:// or https:// URL, such as https://api.openai.com/v1")
+    if "@" in url.netloc:
+        raise BadProvider("base_url", "holds a user name or password; send an Authorization header with headers_env")
+    for parameter, _ in parse_qsl(url.query):
+        if names_a_credential(parameter) or parameter.lower() in ("code", "sig"):
+            raise BadProvider("base_url", f"holds a credential in {parameter}=; use api_key_env or headers_env")
+
+
+def _check_headers(config: ProviderConfig) -> None:
+    for section, headers in (("headers", config.headers), ("headers_env", config.headers_env)):
+        for name in headers:
+            if not _HEADER_NAME.fullmatch(name):
+                raise BadProvider(section, "a header's name has only letters, digits and hyphens, with no colon")
+            if name.lower() in _FRAMING_HEADERS:
+                raise BadProvider(f"{section}.{name}", "is set by driftd")
+    for name, value in config.headers.items():
+        if names_a_credential(name) or value.lower().startswith(("bearer ", "sk-")):
+            raise BadProvider(f"headers.{name}", "is a credential; put it in a variable and name that in headers_env")
+        if not value.isprintable():
+            raise BadProvider(f"headers.{name}", "must be one line of text")
