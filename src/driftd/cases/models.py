@@ -20,6 +20,7 @@ class Tool(Struct, frozen=True, omit_defaults=True):
     description: str = ""
     parameters: dict[str, Any] = {}  # a JSON Schema
     result: str | None = None  # scripted; with none, calling the tool ends the turn
+    strict: bool = False  # the provider must keep the arguments to the schema
 
 
 class Case(Struct, frozen=True, omit_defaults=True):

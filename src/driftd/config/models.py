@@ -1,19 +1,62 @@
 """The shape of driftd.yaml. Paths are absolute once loaded."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from driftd.config.quantities import Duration
+from driftd.config.fields import (
+    Address,
+    DatabaseUrl,
+    File,
+    Files,
+    LogLevel,
+    Many,
+    Name,
+    Params,
+    Rate,
+    ScheduleText,
+    TimeZone,
+    Tools,
+    VariableName,
+    Vars,
+    WebUrl,
+    split_address,
+)
+from driftd.config.quantities import Duration, PositiveDuration
 from driftd.config.schedule import Schedule
+from driftd.errors import UserError
+from driftd.formats.problems import quoted, suggestion
+from driftd.formats.values import as_data, is_null
 
-Rate = Annotated[float, Field(ge=0, le=1)]
 Topic = Literal["incident.opened", "incident.escalated", "incident.resolved", "regression_test.completed"]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_as_typed(cls, written: Any) -> Any:
+        """A key without a value has its default. A key that is no field, such as a provider kind's, holds JSON."""
+        if not isinstance(written, dict):
+            return {} if is_null(written) else written
+        fields = cls.model_fields
+        return {
+            key: value if key in fields else as_data(value)
+            for key, value in written.items()
+            if key not in fields or not is_null(value)
+        }
+
+    def _one_of(self, *keys: str, required: bool = False) -> Self:
+        given = [key for key in keys if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise ValueError(f"has both {given[0]} and {given[1]}; keep one")
+        if required and not given:
+            raise ValueError(f"needs one of {', '.join(keys)}")
+        return self
 
 
 class Price(Section):
@@ -32,29 +75,33 @@ class Budget(Section):
     cost: float | None = Field(default=None, ge=0)
 
 
-class ProviderConfig(BaseModel):
+class ProviderConfig(Section):
     """Connection settings. Further keys belong to the kind, which refuses those that it does not know."""
 
-    model_config = ConfigDict(extra="allow", frozen=True)
+    model_config = ConfigDict(extra="allow")
 
     kind: str = "openai"
     base_url: str | None = None
-    api_key_env: str | None = None
-    api_key_file: Path | None = None
+    api_key_env: VariableName | None = None
+    api_key_file: File | None = None
     headers: dict[str, str] = {}
-    headers_env: dict[str, str] = {}  # header name -> the variable that holds its secret value
+    headers_env: dict[str, VariableName] = {}  # header name -> the variable that holds its secret value
     concurrency: int = Field(default=8, ge=1, le=1024)
-    timeout: Duration = 120.0  # for one whole request
+    timeout: PositiveDuration = 120.0  # for one whole request
     retries: int = Field(default=2, ge=0, le=10)
     requests_per_minute: float | None = Field(default=None, gt=0)
     prices: dict[str, Price] = {}
     budget: Budget = Budget()
 
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        return self._one_of("api_key_env", "api_key_file")
+
 
 class JudgeConfig(Section):
     provider: str
     model: str
-    params: dict[str, Any] = {}
+    params: Params = {}
 
 
 class EmbeddingsConfig(Section):
@@ -63,9 +110,9 @@ class EmbeddingsConfig(Section):
 
 
 class ScheduleConfig(Section):
-    canary: str | None = None
-    full: str | None = None
-    timezone: str = "UTC"
+    canary: ScheduleText | None = None
+    full: ScheduleText | None = None
+    timezone: TimeZone = "UTC"
     jitter: Duration = 0.0
 
     def by_set(self, monitor: str) -> dict[str, Schedule]:
@@ -98,13 +145,13 @@ class TagConfig(Section):
 class MonitorConfig(Section):
     provider: str
     model: str = ""  # may be empty only for a kind that needs none
-    params: dict[str, Any] = {}
-    prompt: Path | None = None
+    params: Params = {}
+    prompt: File | None = None
     version: str | None = None
-    knowledge: list[Path] = []
-    tools: Path | None = None
-    vars: dict[str, str] = {}
-    cases: list[Path]
+    knowledge: Files = []
+    tools: Tools = None  # a file, or the list itself
+    vars: Vars = {}
+    cases: Files = Field(min_length=1)
     judge: JudgeConfig | None = None
     embeddings: EmbeddingsConfig | None = None
     logprobs: bool = False
@@ -125,32 +172,49 @@ class Receiver(Section):
 
     kind: Literal["apprise", "webhook"] = "apprise"
     url: SecretStr | None = None
-    url_env: str | None = None
-    url_file: Path | None = None
-    secret_env: str | None = None  # signs webhooks
-    secret_file: Path | None = None
-    events: list[Topic] = ["incident.opened", "incident.escalated", "incident.resolved"]
-    monitors: list[str] = []  # empty: all
+    url_env: VariableName | None = None
+    url_file: File | None = None
+    secret_env: VariableName | None = None  # signs webhooks
+    secret_file: File | None = None
+    events: Many[Topic] = ["incident.opened", "incident.escalated", "incident.resolved"]
+    monitors: Many[str] = []  # empty: all
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        return self._one_of("url", "url_env", "url_file", required=True)._one_of("secret_env", "secret_file")
 
 
 class Heartbeat(Section):
     url: SecretStr | None = None
-    url_env: str | None = None
-    url_file: Path | None = None
-    every: Duration = 60.0
+    url_env: VariableName | None = None
+    url_file: File | None = None
+    every: PositiveDuration = 60.0
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        return self._one_of("url", "url_env", "url_file", required=True)
 
 
 class Config(Section):
     path: Path  # of the file itself; not a key
-    listen: str = "127.0.0.1:9797"
-    external_url: str | None = None  # for links in alerts and notifications
-    database_url: SecretStr = SecretStr("sqlite:///driftd.db")
+    listen: Address = "127.0.0.1:9797"
+    external_url: WebUrl | None = None  # for links in alerts and notifications
+    database_url: DatabaseUrl = Field(default=SecretStr("sqlite:///driftd.db"), validate_default=True)
     api_token: SecretStr | None = None
-    api_token_file: Path | None = None
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    retention: Duration = 400 * 86400.0  # of run summaries
-    answer_retention: Duration = 30 * 86400.0  # of answers that are neither baseline nor evidence
-    providers: dict[str, ProviderConfig]
-    monitors: dict[str, MonitorConfig]
-    notify: dict[str, Receiver] = {}
+    api_token_file: File | None = None
+    log_level: LogLevel = "info"
+    retention: PositiveDuration = 400 * 86400.0  # of run summaries
+    answer_retention: PositiveDuration = 30 * 86400.0  # of answers that are neither baseline nor evidence
+    providers: dict[Name, ProviderConfig]
+    monitors: dict[Name, MonitorConfig]
+    notify: dict[Name, Receiver] = {}
     heartbeat: Heartbeat | None = None
+
+    @property
+    def address(self) -> tuple[str, int]:
+        return split_address(self.listen)
+
+    def monitor(self, name: str) -> MonitorConfig:
+        if name not in self.monitors:
+            raise UserError(f"there is no monitor {quoted(name)}; {suggestion(name, self.monitors, 'monitors')}")
+        return self.monitors[name]

@@ -1,0 +1,59 @@
+"""Bytes and text from users' files, within a limit of size."""
+
+import os
+import stat
+from pathlib import Path
+
+from driftd.errors import UserError
+from driftd.text import printable
+
+MIB = 2**20
+MAX_FILE_BYTES = 64 * MIB
+
+
+def shown(path: Path) -> str:
+    """The path as a message gives it: from the working directory, if it lies below that."""
+    try:
+        return printable(str(path.relative_to(Path.cwd())))
+    except (ValueError, OSError):
+        return printable(str(path))
+
+
+def absolute(path: Path | str, folder: Path | str = "") -> Path:
+    """Links are not followed: a mounted ConfigMap is updated by pointing one elsewhere."""
+    return Path(os.path.abspath(Path(folder, os.path.expanduser(path))))  # noqa: PTH100, PTH111
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        found = path.stat()
+        if not stat.S_ISREG(found.st_mode):  # a pipe would block the daemon for ever
+            raise UserError(f"{shown(path)}: is {'a folder, ' if path.is_dir() else ''}not a file")
+        if found.st_size > limit:
+            raise UserError(f"{shown(path)}: is larger than the limit of {limit / MIB:g} MiB")
+        return path.read_bytes()
+    except (FileNotFoundError, ValueError):
+        raise UserError(f"{shown(path)}: no such file") from None
+    except OSError as error:
+        raise UserError(f"{shown(path)}: cannot be read: {str(error.strerror).lower()}") from None
+
+
+def decode(content: bytes, name: str) -> str:
+    """UTF-8 text without its byte-order mark, with every line ending as a line feed."""
+    advice = 'save it as UTF-8 (in Excel, as "CSV UTF-8")' if name.lower().endswith("sv") else "save it as UTF-8"
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UserError(f"{name}:{line}: is not UTF-8 text; {advice}") from None
+    if "\0" in text:
+        raise UserError(f"{name}:{line_at(text, text.index(chr(0)))}: is not UTF-8 text (it has a NUL byte); {advice}")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    return decode(read_bytes(path, limit), shown(path))
+
+
+def line_at(text: str, position: int) -> int:
+    return text.count("\n", 0, position) + 1

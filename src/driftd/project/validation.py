@@ -1,0 +1,57 @@
+"""Everything that can be checked before a call is paid for."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from driftd.config.loading import place_of
+from driftd.config.models import Config
+from driftd.config.secrets import read_secret
+from driftd.errors import UserError
+from driftd.formats.problems import Problems
+from driftd.pins.working import Working, read_working
+from driftd.providers import BadProvider, check_provider, needs_model
+
+
+def check_connections(config: Config, names: Iterable[str] | None = None) -> None:
+    """Check the settings and keys of the providers that these monitors use (default: all). Nothing is sent."""
+    monitors = {name: config.monitor(name) for name in (config.monitors if names is None else names)}
+    users = (user for monitor in monitors.values() for user in (monitor, monitor.judge, monitor.embeddings))
+    problems = Problems()
+    usable = set()
+    for name in dict.fromkeys(user.provider for user in users if user and user.provider):
+        try:
+            check_provider(name, config.providers[name])
+            usable.add(name)
+        except BadProvider as error:
+            problems.add(f"{place_of(config, 'providers', name, *filter(None, error.key.split('.')))}: {error.cause}")
+    for name, monitor in monitors.items():
+        if not monitor.model and monitor.provider in usable and needs_model(config.providers[monitor.provider]):
+            problems.add(f"{place_of(config, 'monitors', name, 'model')}: is required")
+    problems.raise_any()
+
+
+def validate_project(config: Config) -> dict[str, Working]:
+    problems = Problems()
+    with problems.gathered():
+        check_connections(config)
+    for keys, variable, file in _named_secrets(config):
+        try:
+            read_secret(variable, file)
+        except UserError as error:
+            problems.add(f"{place_of(config, *keys[:-1], keys[-1] + ('_env' if variable else '_file'))}: {error}")
+    monitors = {}
+    for name in config.monitors:
+        with problems.gathered():
+            monitors[name] = read_working(config, name)
+    problems.raise_any()
+    return monitors
+
+
+def _named_secrets(config: Config) -> Iterator[tuple[tuple[str, ...], str | None, Path | None]]:
+    if config.api_token is None:
+        yield ("api_token",), None, config.api_token_file
+    for name, receiver in config.notify.items():
+        yield ("notify", name, "url"), receiver.url_env, receiver.url_file
+        yield ("notify", name, "secret"), receiver.secret_env, receiver.secret_file
+    if config.heartbeat:
+        yield ("heartbeat", "url"), config.heartbeat.url_env, config.heartbeat.url_file
