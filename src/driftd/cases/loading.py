@@ -23,20 +23,17 @@ class Located(NamedTuple):
     record: Document
 
 
-def load_cases(paths: Iterable[Path]) -> list[Case]:
-    return cases_in((shown(path), read_text(path)) for path in paths)
-
-
-def cases_in(texts: Iterable[tuple[str, str]]) -> list[Case]:
-    """From each file's name and text."""
+def load_cases(paths: Iterable[Path], shared_vars: Mapping[str, str] | None = None) -> list[Case]:
+    """`shared_vars` are the monitor's."""
     problems = Problems()
-    cases = [found.case for found in locate_cases(texts, {}, problems)]
+    texts = ((shown(path), read_text(path)) for path in paths)
+    cases = [found.case for found in locate_cases(texts, shared_vars or {}, problems)]
     problems.raise_any()
     return cases
 
 
 def locate_cases(texts: Iterable[tuple[str, str]], shared_vars: Mapping[str, str], problems: Problems) -> list[Located]:
-    """The good cases. What is wrong with the others is added to `problems`."""
+    """The good cases, from each file's name and text. What is wrong with the others is added to `problems`."""
     by_id: dict[str, Located] = {}
     characters = 0
     for name, text in texts:

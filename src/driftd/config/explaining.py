@@ -88,10 +88,6 @@ def _literal_secrets(name: str, provider: dict[str, Any]) -> Iterator[Invalid]:
     for key in provider:
         if key not in ProviderConfig.model_fields and (names_a_secret(key) or key in ("key", "token")):
             yield Invalid(_KEY_ADVICE, "providers", name, key)
-    for header in _section(provider, "headers"):
-        if names_a_secret(header):
-            cause = "a secret does not belong in this file; name its variable under headers_env"
-            yield Invalid(cause, "providers", name, "headers", header)
 
 
 def _no_such(noun: str, name: str, known: dict[str, Any]) -> str:

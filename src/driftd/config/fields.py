@@ -4,6 +4,7 @@ import functools
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr, ValidationInfo
 
@@ -52,7 +53,8 @@ def _database_url(secret: SecretStr, info: ValidationInfo) -> SecretStr:
     found = _SQLITE.fullmatch(url)
     if not found or found[2] == ":memory:":
         raise ValueError("must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
-    return SecretStr(f"{found[1]}{_file(found[2], info)}{found[3]}")
+    file = str(_file(unquote(found[2]), info)).replace("%", "%25").replace("?", "%3F")
+    return SecretStr(found[1] + file + found[3])
 
 
 def _name(text: str) -> str:

@@ -40,7 +40,8 @@ def parse_yaml(text: str, name: str, *, prose: bool = False) -> Any:
     With `prose`, refuse `order #1234` without quotes, which YAML would silently cut at the `#`.
     """
     try:
-        return _Builder(text, name, prose).document()
+        # Without a last line ending, a `|` text at the end of the file would lose its own.
+        return _Builder(text.removesuffix("\n") + "\n", name, prose).document()
     except yaml.MarkedYAMLError as error:
         cause = error.problem or "cannot be parsed"
         unclosed = any(sign in cause for sign in ("end of stream", "expected ','", "expected ':'"))
