@@ -10,8 +10,8 @@ from driftd.formats.problems import Invalid
 from driftd.formats.values import unquoted
 from driftd.formats.yaml_text import parse_yaml
 
-_FLAG_CHECKS = frozenset({"is-json", "contains-json", "refusal"})  # they need no value
-_CHECKS = TEXT_CHECKS | LIST_CHECKS | _FLAG_CHECKS | {"number", "word-count", "tool-call"}
+_FLAG_CHECKS = frozenset({"is-json", "contains-json", "refusal", "is-refusal"})  # they need no value
+_CHECKS = TEXT_CHECKS | LIST_CHECKS | _FLAG_CHECKS | {"number", "word-count", "list-items", "tool-call"}
 _CHECK_COLUMNS = sorted(prefix + kind.replace("-", "_") for kind in _CHECKS for prefix in ("", "not_"))
 _NOTES = ("note", "notes", "comment", "comments")
 _STRUCTURED = ("checks", "turns", "vars", "tool_results", "more")

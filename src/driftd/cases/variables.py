@@ -6,8 +6,12 @@ from collections.abc import Mapping
 _VARIABLE = re.compile(r"\{\{[ \t]*+([^\W\d][\w.-]*+)[ \t]*+\}\}")
 
 
-def variables_in(text: str) -> list[str]:
-    return list(dict.fromkeys(_VARIABLE.findall(text)))
+def variables_in(text: str) -> dict[str, int]:
+    """Each name, and where it first stands."""
+    positions: dict[str, int] = {}
+    for found in _VARIABLE.finditer(text):
+        positions.setdefault(found[1], found.start())
+    return positions
 
 
 def substitute(text: str, values: Mapping[str, str]) -> str:

@@ -10,11 +10,9 @@ from driftd.config.secrets import names_a_secret
 from driftd.formats.problems import Invalid, quoted, suggestion
 from driftd.formats.values import Key, is_null
 
-_MAPPING = "must be a mapping of keys to values"
 _CAUSES = {
     "missing": "is required",
-    "model_type": _MAPPING,
-    "dict_type": _MAPPING,
+    "dict_type": "must be a mapping of keys to values",
     "list_type": "must be a list",
     "too_short": "must not be empty",
     "string_type": "must be text",
@@ -36,6 +34,8 @@ def explain(error: ValidationError) -> Iterator[Invalid]:
         context = detail.get("ctx", {})
         if detail["type"] == "extra_forbidden":
             yield Invalid(_unknown_key(keys), *keys)
+        elif detail["type"] == "model_type":
+            yield Invalid(f"must be a mapping with keys such as {', '.join(_keys_of(keys)[:3])}", *keys)
         elif detail["type"] == "value_error":
             yield Invalid(str(context["error"]), *keys, *getattr(context["error"], "keys", ()))
         else:
@@ -70,7 +70,7 @@ def cross_check(tree: dict[str, Any]) -> Iterator[Invalid]:
     if "path" in tree:
         yield Invalid(_unknown_key(("path",)), "path")
     for name in providers:
-        yield from _literal_secrets(name, _section(providers, name))
+        yield from _literal_keys(name, _section(providers, name))
     for name in monitors:
         monitor = _section(monitors, name)
         for keys in ((), ("judge",), ("embeddings",)):
@@ -84,7 +84,7 @@ def cross_check(tree: dict[str, Any]) -> Iterator[Invalid]:
                 yield Invalid(_no_such("monitor", monitor_name, monitors), "notify", name, "monitors")
 
 
-def _literal_secrets(name: str, provider: dict[str, Any]) -> Iterator[Invalid]:
+def _literal_keys(name: str, provider: dict[str, Any]) -> Iterator[Invalid]:
     for key in provider:
         if key not in ProviderConfig.model_fields and (names_a_secret(key) or key in ("key", "token")):
             yield Invalid(_KEY_ADVICE, "providers", name, key)

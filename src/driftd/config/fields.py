@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import unquote
 
+import msgspec
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, SecretStr, ValidationInfo
 
+from driftd.cases.tools import parse_tools
 from driftd.config.schedule import Schedule
 from driftd.config.secrets import check_variable_name, refuse_secrets
 from driftd.formats.files import absolute
@@ -43,7 +45,7 @@ def _file(written: object, info: ValidationInfo) -> Path:
 def _tools(written: object, info: ValidationInfo) -> Path | list[Any] | None:
     if written is None:
         return None
-    return list(as_data(written)) if isinstance(written, list) else _file(written, info)
+    return list(msgspec.to_builtins(parse_tools(written))) if isinstance(written, list) else _file(written, info)
 
 
 def _database_url(secret: SecretStr, info: ValidationInfo) -> SecretStr:

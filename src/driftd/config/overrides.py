@@ -18,7 +18,9 @@ _SETTINGS = tuple(key for key in Config.model_fields if key not in (*_SECTIONS, 
 def with_overrides(tree: dict[str, Any]) -> dict[str, Any]:
     if not any(_overriding_variables()):
         return tree  # and pydantic-settings, which is slow to import, is not loaded
-    return dict(_merged(tree, _read_environment()))
+    overrides = _read_environment()
+    texts = {key: value for key, value in overrides.items() if key in _SETTINGS}
+    return dict(_merged(tree, overrides)) | texts
 
 
 def overriding_variable(keys: tuple[Key, ...]) -> str | None:
@@ -62,7 +64,7 @@ def _as_variable(key: str) -> str:
 def _merged(written: Any, override: Any) -> Any:
     if isinstance(override, str):
         if override.startswith(("[", "{")):
-            with suppress(UserError):  # then it is text, such as [::1]:9797
+            with suppress(UserError):  # then it is text, such as a header
                 return parse_yaml(override, "")
         return unquoted(override)
     merged = dict(written) if isinstance(written, dict) else {}  # a copy, since an alias may share it

@@ -44,6 +44,8 @@ def parse_yaml(text: str, name: str, *, prose: bool = False) -> Any:
         return _Builder(text.removesuffix("\n") + "\n", name, prose).document()
     except yaml.MarkedYAMLError as error:
         cause = error.problem or "cannot be parsed"
+        if "nesting depth" in cause:  # the parser's own limit, met while it looks ahead
+            raise UserError(f"{name}:{error.problem_mark.line + 1 if error.problem_mark else 1}: {TOO_DEEP}") from None
         unclosed = any(sign in cause for sign in ("end of stream", "expected ','", "expected ':'"))
         mark = error.context_mark if unclosed else error.problem_mark
         hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in cause), "")
@@ -144,7 +146,8 @@ class _Builder:
 
     def mapping(self, depth: int) -> LinedDict:
         entries = LinedDict()
-        entries.lines = lines = {}
+        lines: dict[str, int] = {}
+        entries.lines = lines
         merged: list[Any] = []
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
             key = self.node(event, depth + 1)
@@ -152,9 +155,10 @@ class _Builder:
                 self.refuse(event, f"a key must be text; if a text starts with {{{{, {_QUOTE}")
             value = self.node(self.next_event(), depth + 1)
             if key == "<<" and not getattr(event, "style", None):
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(source, dict) for source in (value if isinstance(value, list) else [value])):
+                sources = value if isinstance(value, list) else [value]
+                if not all(isinstance(source, dict) for source in sources):
                     self.refuse(event, "<< merges only mappings")
+                merged += sources
             elif key in lines:
                 self.refuse(event, f"duplicate key {quoted(key)}; the first is on line {lines[key]}")
             else:

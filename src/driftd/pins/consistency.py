@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from driftd.cases.loading import Located
+from driftd.cases.models import Case
 from driftd.cases.parsing import MAX_MESSAGE
 from driftd.cases.variables import substituted_length, variables_in
-from driftd.checks import compile_check
+from driftd.checks import code_paths, compile_case, compile_check
 from driftd.config.models import MonitorConfig
 from driftd.formats.files import line_at
 from driftd.formats.problems import Invalid, quoted, suggestion
+from driftd.formats.values import Key
 from driftd.pins.pin import Pin
 from driftd.text import counted
 
@@ -28,26 +30,34 @@ def setting_faults(monitor: MonitorConfig, pin: Pin) -> Iterator[Invalid]:
 def case_problems(located: Sequence[Located], pin: Pin) -> Iterator[str]:
     tools = dict.fromkeys(tool.name for tool in pin.tools)
     for case, record in located:
-        for index, check in enumerate(case.checks):
-            try:
-                compile_check(check, pin)
-            except ValueError as error:
-                yield f"{record.place('checks', index)}: {error} (case {quoted(case.id)})"
+        try:
+            # A file of code that could not be read is already reported.
+            if all(path in pin.code for check in case.checks for path in code_paths(check)):
+                compile_case(case, pin)
+        except ValueError as error:
+            for keys, cause in list(_check_faults(case, pin)) or [((), error)]:
+                yield f"{record.place(*keys)}: {cause} (case {quoted(case.id)})"
         for name in case.tool_results:
             if name not in tools:
                 yield f"{record.place('tool_results', name)}: no such tool; {suggestion(name, tools, 'tools')}"
-        if case.threshold is not None and not any(check.weight for check in case.checks):
-            yield f"{record.place('threshold')}: needs a check with a weight above 0"
-        if case.threshold == 0:
-            yield f"{record.place('threshold')}: must be above 0, or the case could never fail"
+        if case.threshold is not None and not case.checks:
+            yield f"{record.place('threshold')}: the case has no checks to weigh"
+
+
+def _check_faults(case: Case, pin: Pin) -> Iterator[tuple[tuple[Key, ...], ValueError]]:
+    for index, check in enumerate(case.checks):
+        try:
+            compile_check(check, pin)
+        except ValueError as error:
+            yield ("checks", index), error
 
 
 def prompt_problems(name: str, pin: Pin) -> Iterator[str]:
     variables = variables_in(pin.prompt)
-    for variable in variables:
+    for variable, position in variables.items():
         if variable not in pin.vars and (lacking := [case.id for case in pin.cases if variable not in case.vars]):
             written = "{{" + variable + "}}"
-            line = line_at(pin.prompt, max(0, pin.prompt.find(written)))
+            line = line_at(pin.prompt, position)
             yield (
                 f"{name}:{line}: {written} is not defined for {counted(len(lacking), 'case')}, such as "
                 f"{quoted(lacking[0])}; set it in the vars of the monitor or the case "

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -25,7 +25,7 @@ def source_digest(config: Config, name: str, paths: Iterable[str]) -> str:
 
 
 def digest_of_sources(config: Config, monitor: MonitorConfig, files: Mapping[str, bytes | None]) -> str:
-    named = [[monitor.prompt], monitor.knowledge, [monitor.tools], monitor.cases]
+    named: list[Sequence[object]] = [[monitor.prompt], monitor.knowledge, [monitor.tools], monitor.cases]
     parts = (
         monitor.model_dump(include=_PINNED),
         [[relative_name(config, one) if isinstance(one, Path) else one for one in group] for group in named],

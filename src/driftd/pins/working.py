@@ -106,11 +106,8 @@ class _Reader:
     def tools(self) -> tuple[Tool, ...]:
         source = self.monitor.tools
         if isinstance(source, list):
-            try:
-                return parse_tools(source)
-            except Invalid as error:
-                self.blame(str(error), "tools", *error.keys)
-        elif source:
+            return parse_tools(source)  # checked with the config
+        if source:
             with self.problems.gathered():
                 document = parse_document(self.named_text("tools", source), shown(source))
                 try:

@@ -34,7 +34,7 @@ class Endpoint:
 
 
 def choose_endpoint(kind: str, base_url: str | None, model: str | None, api_key_env: str | None) -> Endpoint:
-    """With nothing given: OpenAI if its key is at hand, or else a local server, so that the project is valid as it is."""
+    """With nothing given: OpenAI if its key is at hand, or else a local server, which needs no key."""
     if kind == "openai" and base_url is None:
         base_url = _OPENAI_URL if api_key_env or os.environ.get(_OPENAI_KEY) else _LOCAL_URL
     known_url = (base_url or "").rstrip("/")
