@@ -22,7 +22,7 @@ from driftd.providers.kind import BadProvider
 from driftd.providers.limits import Limiter, LocalLimiter
 from driftd.providers.redaction import Redactor
 from driftd.providers.registry import kind_of
-from driftd.providers.replies import answer_in, document_in, misshapen
+from driftd.providers.replies import answer_in, document_in, misshapen, storable_name
 from driftd.providers.transport import Failure, Reply, Transport
 from driftd.text import excerpt
 
@@ -41,6 +41,13 @@ _COMMON_HEADERS = {
 }
 
 T = TypeVar("T")
+
+
+class _Call(msgspec.Struct):
+    method: str
+    url: str
+    body: bytes = b""
+    headers: dict[str, str] = {}  # beyond the provider's usual ones
 
 
 def cost_of(price: Price | None, usage: Usage) -> float | None:
@@ -73,24 +80,28 @@ class Client:
             credentials = read_credentials(self.config)
         except BadProvider as error:
             raise UserError(f"providers.{self.name}.{error}") from None
-        self._redactor = self._redactor.including(credentials.secrets())
+        self._redactor = self._redactor.including([*credentials.secrets(), *self._kind.written_secrets()])
         headers = httpx.Headers(encoding="utf-8")
         for layer in (_COMMON_HEADERS, BYPASS, self._kind.headers(credentials.key), self.config.headers):
             headers.update(httpx.Headers(layer, encoding="utf-8"))
         headers.update(credentials.headers)
         self._headers = headers
         self._weights = None
+        self._kind.refresh()
 
     async def complete(self, request: Request) -> Answer:
         kind = self._kind
         try:
-            url, body = kind.url(request), kind.body(request)
+            body = kind.body(request)
             content = b"" if body is None else msgspec.json.encode(body)
+            call = _Call(kind.method, kind.url(request), content, kind.headers_for(request))
         except Exception as error:
             raise self._fault(error) from None
-        answer = await self._call(kind.method, url, content, lambda reply: answer_in(reply, kind, self._redactor))
+        answer = await self._call(call, lambda reply: answer_in(reply, kind, request, self._redactor))
         if weights_url := kind.weights_url():
-            answer = replace(answer, fingerprint=await self._fingerprint(weights_url, request.model))
+            answer = replace(
+                answer, fingerprint=await self._fingerprint(weights_url, request.model, answer.fingerprint)
+            )
         price = self.config.prices.get(request.model) or self.config.prices.get(answer.model)
         return replace(answer, cost=cost_of(price, answer.usage)) if price else answer
 
@@ -111,7 +122,7 @@ class Client:
         """When the provider says that it will stop serving the model, in seconds since the epoch."""
         try:
             url = self._kind.listing_url(model)
-            listed = self._kind.retirement(await self._listing(url), model) if url else None
+            listed = self._kind.retirement(await self._listing(url) if url else None, model)
             if listed is None:
                 return None
             moment = datetime.fromisoformat(listed) if isinstance(listed, str) else datetime.fromtimestamp(listed, UTC)
@@ -120,6 +131,8 @@ class Client:
             return None
 
     async def aclose(self) -> None:
+        if self._weights:
+            self._weights.cancel()
         await self._transport.aclose()
 
     async def _embed_batch(self, url: str, model: str, texts: Sequence[str]) -> tuple[list[list[float]], Any]:
@@ -135,28 +148,29 @@ class Client:
                 pass
             raise misshapen(reply, "one embedding per text")
 
-        return await self._call("POST", url, msgspec.json.encode({"model": model, "input": list(texts)}), read)
+        return await self._call(_Call("POST", url, msgspec.json.encode({"model": model, "input": list(texts)})), read)
 
-    async def _fingerprint(self, url: str, model: str) -> str:
+    async def _fingerprint(self, url: str, model: str, reported: str) -> str:
         listing = self._weights = self._weights or asyncio.create_task(self._listing(url))
         try:
-            return excerpt(self._redactor.storable(self._kind.weights(await asyncio.shield(listing), model)))
+            weights = self._kind.weights(await asyncio.shield(listing), model)
+            return storable_name(" ".join(filter(None, [weights, reported])), self._redactor)
         except (LookupError, TypeError, AttributeError):
-            return ""
+            return reported
 
     async def _listing(self, url: str) -> Any:
         """None if the provider does not list its models, which many do not."""
         try:
-            async with self._limiter, asyncio.timeout(LISTING_TIMEOUT):
-                return document_in(await self._send("GET", url, b""), self._kind)
+            async with asyncio.timeout(LISTING_TIMEOUT):
+                return document_in(await self._send(_Call("GET", url)), self._kind)
         except Exception:
             return None
 
-    async def _call(self, method: str, url: str, body: bytes, read: Callable[[Reply], T]) -> T:
+    async def _call(self, call: _Call, read: Callable[[Reply], T]) -> T:
         retries = 0
         while True:
             try:
-                return read(await self._send_in_turn(method, url, body))
+                return read(await self._send_in_turn(call))
             except Failure as failure:
                 if not failure.temporary or retries >= self.config.retries or (failure.wait or 0) > MAX_WAIT:
                     raise self._fault(failure) from None
@@ -171,23 +185,26 @@ class Client:
             await asyncio.sleep(wait)
             retries += 1
 
-    async def _send_in_turn(self, method: str, url: str, body: bytes) -> Reply:
+    async def _send_in_turn(self, call: _Call) -> Reply:
         while True:
             async with self._limiter:
                 if self._paused_until <= time.monotonic():
-                    return await self._send(method, url, body)
+                    return await self._send(call)
             await asyncio.sleep(self._paused_until - time.monotonic())
 
-    async def _send(self, method: str, url: str, body: bytes) -> Reply:
+    async def _send(self, call: _Call) -> Reply:
         if self._headers is None:
             self.refresh()
         headers = self._headers
         assert headers is not None
-        if signature := await self._kind.sign(method, url, body):
-            self._redactor = self._redactor.including(signature[1])
+        added = call.headers
+        if signature := await self._kind.sign(call.method, call.url, call.body):
+            self._redactor = self._redactor.including(signature.secrets)
+            added = added | signature.headers
+        if added:
             headers = headers.copy()
-            headers.update(signature[0])
-        return await self._transport.exchange(method, url, headers, body)
+            headers.update(added)
+        return await self._transport.exchange(call.method, call.url, headers, call.body)
 
     def _fault(self, error: Exception) -> FaultError:
         if isinstance(error, Failure):

@@ -1,5 +1,6 @@
 """Plays a case to a model: its turns in order, with the model's own replies and scripted tool results between."""
 
+import uuid
 from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
@@ -18,6 +19,9 @@ Number = TypeVar("Number", int, float)
 
 
 async def converse(complete: Callable[[Request], Awaitable[Answer]], pin: Pin, case: Case) -> Answer:
+    variables = pin.vars | case.vars
+    if len(case.turns) > 1:
+        variables.setdefault("conversation_id", str(uuid.uuid4()))  # for apps that keep the history themselves
     request = Request(
         model=pin.target.model,
         messages=(Message("user", case.turns[0]),),
@@ -25,7 +29,7 @@ async def converse(complete: Callable[[Request], Awaitable[Answer]], pin: Pin, c
         params=pin.target.params,
         tools=tuple(ToolSpec(t.name, t.description, t.parameters or _no_parameters()) for t in pin.tools),
         logprobs=pin.logprobs,
-        variables=pin.vars | case.vars,
+        variables=variables,
     )
     answer = await complete(request)
     if len(case.turns) == 1 and not answer.tool_calls:

@@ -1,5 +1,6 @@
 """Parses JSON from providers within limits, and reads the values that every kind shares."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterable
@@ -54,6 +55,11 @@ def _deeper_than(limit: int, document: Any) -> bool:
 def to_text(value: Any) -> str:
     """A string as it is; anything else as JSON."""
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+def digest(value: object) -> str:
+    """Shows that a setting changed without showing the setting."""
+    return "sha256:" + hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:8]
 
 
 def tool_arguments(written: Any) -> Any:

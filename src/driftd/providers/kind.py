@@ -1,15 +1,24 @@
 """The interface of a kind of provider: how a request is written and a reply is read. The client does all the I/O."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from driftd.answers import Answer, Request
 from driftd.config.models import ProviderConfig, Section
 from driftd.providers.rejections import Rejection
+
+# YAML reads an unquoted version as a date.
+ApiVersion = Annotated[str, Field(pattern=r"^[A-Za-z0-9.-]+$"), BeforeValidator(str)]
+
+
+class Signature(NamedTuple):
+    headers: dict[str, str]
+    secrets: list[str]  # to remove from replies
 
 
 class BadProvider(ValueError):
@@ -33,6 +42,7 @@ class Kind:
     """
 
     default_url: ClassVar[str] = ""
+    default_path: ClassVar[str] = ""  # for a base URL that has none
     needs_model: ClassVar[bool] = True
     method = "POST"
     replies_in_json = True
@@ -46,9 +56,12 @@ class Kind:
         """Raises BadProvider for settings that the kind cannot use."""
         self.config = config
         self.options = self._read_options(config.model_extra or {})
-        self.base_url = (config.base_url or self.vendor_url()).strip()
+        self.base_url = (self.vendor_url() if config.base_url is None else config.base_url).strip()
         if not self.base_url:
-            raise BadProvider("base_url", f"is required for kind {config.kind}")
+            raise BadProvider(
+                "base_url", f"is required for kind {config.kind}" if config.base_url is None else "is empty"
+            )
+        _check_url(self.base_url)
 
     def vendor_url(self) -> str:
         return self.default_url
@@ -57,11 +70,23 @@ class Kind:
         """The URL of `path` under the base URL, whose own query is kept."""
         base = urlsplit(self.base_url)
         query = "&".join(filter(None, [base.query, query]))
-        return base._replace(path=base.path.rstrip("/") + path, query=query, fragment="").geturl()
+        return base._replace(
+            path=(base.path.rstrip("/") or self.default_path) + path, query=query, fragment=""
+        ).geturl()
 
     def headers(self, key: str) -> dict[str, str]:
         """Sent with every request. `key` is empty if none is configured."""
         return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def headers_for(self, request: Request) -> dict[str, str]:
+        return {}
+
+    def written_secrets(self) -> list[str]:
+        """Secrets in the kind's own settings, to remove from replies."""
+        return []
+
+    def refresh(self) -> None:
+        """Called at the start of each run, from any thread."""
 
     def url(self, request: Request) -> str:
         raise NotImplementedError
@@ -70,9 +95,13 @@ class Kind:
         """Sent as JSON; None for no body."""
         raise NotImplementedError
 
-    def answer(self, reply: Any, headers: Mapping[str, str]) -> Answer:
+    def answer(self, reply: Any, headers: Mapping[str, str], request: Request) -> Answer:
         """Reads a successful reply. Header names are in lower case."""
         raise NotImplementedError
+
+    def expected(self) -> str:
+        """Completes "the reply does not hold ..."."""
+        return "an answer"
 
     def error_in(self, reply: Any) -> Any:
         """The error inside a reply with a successful status, if there is one."""
@@ -82,8 +111,8 @@ class Kind:
         """The answer to grade, if the error is the work of a content filter."""
         return None
 
-    async def sign(self, method: str, url: str, body: bytes) -> tuple[dict[str, str], list[str]] | None:
-        """For credentials that differ by request: the headers to add, and the secrets behind them."""
+    async def sign(self, method: str, url: str, body: bytes) -> Signature | None:
+        """For credentials that differ by request."""
         return None
 
     def embeddings_url(self, model: str) -> str | None:
@@ -94,7 +123,7 @@ class Kind:
         return None
 
     def retirement(self, listing: Any, model: str) -> str | float | None:
-        """The model's last day in what `listing_url` returned: an ISO date, or seconds since the epoch."""
+        """The model's last day, given what `listing_url` returned, if any: an ISO date, or seconds since the epoch."""
         return None
 
     def weights_url(self) -> str | None:
@@ -123,3 +152,14 @@ class Kind:
             missing = first["type"] == "missing"
             cause = f"is required for kind {self.config.kind}" if missing else first["msg"]
             raise BadProvider(".".join(map(str, first["loc"])), cause.removeprefix("Value error, ")) from None
+
+
+def _check_url(text: str) -> None:
+    # No message quotes the URL, which may hold a credential.
+    try:
+        url = urlsplit(text)
+        usable = url.scheme in ("http", "https") and url.hostname and url.hostname.encode("idna") and url.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[\s{}<>]", url.netloc) or not text.isprintable():
+        raise BadProvider("base_url", "must be an http:// or https:// URL, such as https://api.openai.com/v1")

@@ -1,11 +1,12 @@
-"""The user's parameters, under the names that a vendor knows."""
+"""What several kinds share in writing a request: the user's parameters under a vendor's names, and turns."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from driftd.answers import Request
+from driftd.answers import Message, Request
 
-TOP_LOGPROBS = 5  # the most that Azure gives
+TOP_LOGPROBS = 5  # the most that every vendor with log-probabilities gives
 # A streamed answer is the same answer, and driftd reads it whole.
 _STREAMING = ("stream", "stream_options")
 
@@ -17,3 +18,24 @@ def written_params(request: Request, renamed: Mapping[str, str] | None = None) -
     if "stop" in names and isinstance(params.get(names["stop"]), str):
         params[names["stop"]] = [params[names["stop"]]]
     return params
+
+
+def output_limit(vendor_name: str) -> dict[str, str]:
+    return dict.fromkeys(("max_tokens", "max_completion_tokens", "max_output_tokens"), vendor_name)
+
+
+def camel_case(name: str) -> str:
+    return re.sub(r"_([a-z])", lambda found: found[1].upper(), name)
+
+
+def alternating(messages: Iterable[Message], parts_of: Callable[[Message], list[Any]]) -> list[tuple[str, list[Any]]]:
+    """For vendors that want user and assistant strictly in turn, tool results as the user's, and no empty reply."""
+    turns: list[tuple[str, list[Any]]] = []
+    for message in messages:
+        role = "assistant" if message.role == "assistant" else "user"
+        parts = message.native or parts_of(message)
+        if turns and turns[-1][0] == role:
+            turns[-1][1].extend(parts)
+        elif parts:
+            turns.append((role, list(parts)))
+    return turns

@@ -20,7 +20,7 @@ _MASKED = re.compile(r"(?<![\w-])([\w-]{0,64}+)([*•]{3,256}+|\.{3}|…)([\w+/=
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets = list(dict.fromkeys(filter(None, secrets)))[-_REMEMBERED:]
-        self._strong = [each for each in self._secrets if len(each) >= _SHORTEST and each.lower() not in _PLACEHOLDERS]
+        self._strong = [each for each in self._secrets if not _could_be_a_word(each)]
         self._forms = sorted({form for each in self._strong for form in _forms(each)}, key=len, reverse=True)
 
     def including(self, secrets: list[str]) -> "Redactor":
@@ -56,6 +56,11 @@ class Redactor:
         if isinstance(value, dict):
             return {self.storable(key): self.storable(item) for key, item in value.items()}
         return value
+
+
+def _could_be_a_word(secret: str) -> bool:
+    mixed = secret.isalnum() and not secret.isalpha() and not secret.isdigit()
+    return len(secret) < (6 if mixed else _SHORTEST) or secret.lower() in _PLACEHOLDERS
 
 
 def _forms(secret: str) -> set[str]:

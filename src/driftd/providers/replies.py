@@ -1,11 +1,12 @@
 """Turns an HTTP reply into a storable answer, or into a failure that says what to do."""
 
 import re
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
-from driftd.answers import Answer, FaultKind, ToolCall
+from driftd.answers import Answer, FaultKind, Finish, Request, ToolCall
 from driftd.providers.caches import sign_of_replay
 from driftd.providers.documents import BadDocument, parse
 from driftd.providers.kind import Kind
@@ -43,7 +44,10 @@ class Rejected(Failure):
 def document_in(reply: Reply, kind: Kind) -> Any:
     """The body of a reply that reports no error."""
     if reply.status >= 300:
-        raise Rejected(Rejection(reply.status, reply.headers, _error_in(reply.body)))
+        rejection = Rejection(reply.status, reply.headers, _error_in(reply.body))
+        if rejection.kind is FaultKind.MODEL_NOT_FOUND and not kind.needs_model:
+            rejection.kind = FaultKind.BAD_REQUEST
+        raise Rejected(rejection)
     if not kind.replies_in_json:
         return reply.body.decode("utf-8-sig", "replace")
     try:
@@ -53,39 +57,42 @@ def document_in(reply: Reply, kind: Kind) -> Any:
     try:
         reported = kind.error_in(document)
     except _SHAPE_ERRORS:
-        raise misshapen(reply, "an answer") from None
+        raise misshapen(reply, kind.expected()) from None
     if reported:
         raise Rejected(Rejection(reply.status, reply.headers, reported))
     return document
 
 
-def answer_in(reply: Reply, kind: Kind, redactor: Redactor) -> Answer:
+def answer_in(reply: Reply, kind: Kind, request: Request, redactor: Redactor) -> Answer:
     if sign := sign_of_replay(reply.headers):
         advice = "use kind: litellm" if "litellm" in sign else "turn it off for driftd"
         raise Failure(FaultKind.CACHED, f"a gateway replayed the answer from its cache ({sign}); {advice}")
     try:
-        return _storable(kind.answer(document_in(reply, kind), reply.headers), reply.seconds, redactor)
+        return _storable(kind.answer(document_in(reply, kind), reply.headers, request), reply.seconds, redactor)
     except Rejected as rejected:
         if blocked := kind.blocked(rejected.rejection):
             return _storable(blocked, reply.seconds, redactor)
         raise
     except _SHAPE_ERRORS:
-        raise misshapen(reply, "an answer") from None
+        raise misshapen(reply, kind.expected()) from None
 
 
 def misshapen(reply: Reply, expected: str) -> Failure:
     return Failure(FaultKind.BAD_REPLY, f"the reply does not hold {expected}: {_gist(reply.body)}", temporary=True)
 
 
-def _storable(answer: Answer, seconds: float, redactor: Redactor) -> Answer:
-    def name(text: object) -> str:
-        return excerpt(redactor.storable(text), MAX_NAME_LENGTH) if text and isinstance(text, str) else ""
+def storable_name(text: object, redactor: Redactor) -> str:
+    return excerpt(redactor.storable(text), MAX_NAME_LENGTH) if text and isinstance(text, str) else ""
 
+
+def _storable(answer: Answer, seconds: float, redactor: Redactor) -> Answer:
+    name = partial(storable_name, redactor=redactor)
     if not isinstance(answer.text, str):
         raise TypeError
     return replace(
         answer,
         text=redactor.storable(answer.text),
+        finish=Finish.TOOL_CALLS if answer.tool_calls and answer.finish is Finish.STOP else answer.finish,
         raw_finish=name(answer.raw_finish),
         tool_calls=tuple(
             ToolCall(name(call.name), redactor.storable(call.arguments), name(call.id)) for call in answer.tool_calls

@@ -1,13 +1,11 @@
 """Checks a provider's settings before any call is paid for, and describes them without their secrets."""
 
-import hashlib
 import re
 from urllib.parse import parse_qsl, urlsplit
 
-import msgspec
-
 from driftd.config.models import ProviderConfig
 from driftd.providers.credentials import names_a_credential, read_credentials
+from driftd.providers.documents import digest
 from driftd.providers.kind import BadProvider
 from driftd.providers.registry import kind_class, kind_of
 
@@ -17,7 +15,7 @@ _FRAMING_HEADERS = {"content-length", "transfer-encoding", "accept-encoding"}
 
 def check_provider(name: str, config: ProviderConfig) -> None:
     """Raises BadProvider for the first setting that cannot be used. It makes no call."""
-    _check_url(kind_of(config).base_url)
+    _check_url_has_no_credential(kind_of(config).base_url)
     _check_headers(config)
     read_credentials(config)
 
@@ -43,20 +41,8 @@ def describe_connection(config: ProviderConfig) -> dict[str, str]:
     return {key: value for key, value in described.items() if value}
 
 
-def digest(value: object) -> str:
-    """Shows that a setting changed without showing the setting."""
-    return "sha256:" + hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:8]
-
-
-def _check_url(text: str) -> None:
-    # No message quotes the URL, which may hold a credential.
-    try:
-        url = urlsplit(text)
-        usable = url.scheme in ("http", "https") and url.hostname and url.hostname.encode("idna") and url.port != 0
-    except ValueError:
-        usable = False
-    if not usable or re.search(r"[\x00-\x20\x7f]|[{}<>]", url.netloc) or not text.isprintable():
-        raise BadProvider("base_url", "must be an http:// or https:// URL, such as https://api.openai.com/v1")
+def _check_url_has_no_credential(text: str) -> None:
+    url = urlsplit(text)
     if "@" in url.netloc:
         raise BadProvider("base_url", "holds a user name or password; send an Authorization header with headers_env")
     for parameter, _ in parse_qsl(url.query):

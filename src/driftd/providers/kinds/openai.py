@@ -1,7 +1,6 @@
 """OpenAI Chat Completions, and any server that speaks it."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -11,10 +10,11 @@ from driftd.providers.kind import Kind
 from driftd.providers.params import TOP_LOGPROBS, written_params
 from driftd.providers.rejections import Rejection
 
-_FINISH = {
+FINISH = {
     "": Finish.STOP,  # simple servers send no reason
     "stop": Finish.STOP,
     "eos": Finish.STOP,
+    "eos_token": Finish.STOP,
     "length": Finish.LENGTH,
     "tool_calls": Finish.TOOL_CALLS,
     "function_call": Finish.TOOL_CALLS,
@@ -33,12 +33,8 @@ class OpenAI(Kind):
         # People paste the whole endpoint as the base URL.
         return super().at(path, query).replace(self.path + path, path, 1)
 
-    @cached_property
-    def _endpoint(self) -> str:
-        return self.at(self.path)
-
     def url(self, request: Request) -> str:
-        return self._endpoint
+        return self.at(self.path)
 
     def body(self, request: Request) -> dict[str, Any]:
         body = written_params(request)
@@ -63,10 +59,10 @@ class OpenAI(Kind):
         filtered = flagged or wrapped or any(f'"{code}"' in rejection.codes for code in _FILTERS)
         return Answer("", Finish.FILTERED, "content_filter") if filtered and rejection.status < 500 else None
 
-    def answer(self, reply: Any, headers: Mapping[str, str]) -> Answer:
+    def answer(self, reply: Any, headers: Mapping[str, str], request: Request) -> Answer:
         choice = reply["choices"][0]
         reason = choice.get("finish_reason") or ""
-        finish = _FINISH.get(reason, Finish.OTHER)
+        finish = FINISH.get(reason, Finish.OTHER)
         message = choice.get("message") or {} if finish is Finish.FILTERED else choice["message"]
         text = message.get("content")
         if isinstance(text, list):
@@ -74,9 +70,6 @@ class OpenAI(Kind):
         calls = _tool_calls(message)
         if message.get("refusal"):
             text, finish = text or message["refusal"], Finish.REFUSAL
-        elif calls and finish is Finish.STOP:
-            finish = Finish.TOOL_CALLS
-        positions = (choice.get("logprobs") or {}).get("content")
         return Answer(
             text="" if text is None else text,
             finish=finish,
@@ -85,7 +78,7 @@ class OpenAI(Kind):
             model=reply.get("model"),
             fingerprint=reply.get("system_fingerprint"),
             usage=usage_in(reply, "prompt_tokens", "completion_tokens"),
-            logprobs=first_tokens(positions[0].get("top_logprobs") or positions[:1]) if positions else {},
+            logprobs=logprobs_in((choice.get("logprobs") or {}).get("content")),
             native={key: message[key] for key in _CARRIED if message.get(key)} if calls else None,
         )
 
@@ -109,6 +102,10 @@ def usage_in(reply: Any, prompt: str, completion: str) -> Usage:
         cached=tokens((usage.get(f"{prompt}_details") or {}).get("cached_tokens")),
         reasoning=tokens((usage.get(f"{completion}_details") or {}).get("reasoning_tokens")),
     )
+
+
+def logprobs_in(positions: Any) -> dict[str, float]:
+    return first_tokens(positions[0].get("top_logprobs") or positions[:1]) if positions else {}
 
 
 def _message(message: Message) -> dict[str, Any]:
