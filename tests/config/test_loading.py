@@ -165,6 +165,10 @@ def test_bad_config(text, message):
     assert problems_of(load, text) == [message]
 
 
+def test_a_kinds_own_keys_are_not_taken_for_secrets():
+    assert load(provider_with("auth: bearer")).providers["main"].model_extra == {"auth": "bearer"}
+
+
 def test_ordinary_params_are_not_taken_for_secrets():
     text = (
         "params: {max_tokens: 9, eos_token: x, user: task-0123456789abcdefghij, properties: {password: {type: string}}}"

@@ -69,6 +69,10 @@ BAD = [
     ("a.json", "[" * 100_000, "a.json:1: is nested more than 64 levels deep"),
     ("a.json", "[" * 65 + "]" * 65, "a.json:1: is nested more than 64 levels deep"),
     ("a.json", '{"a": 1, "a": 2}', "a.json:1: duplicate key 'a'"),
+    ("a.yaml", "```yaml\na: 1\n```", "a.yaml:1: not valid YAML: found character that cannot start any token; remove the ``` lines"),
+    ("a.yaml", "a:\xa01\nb: 2\n", "a.yaml:2: not valid YAML: mapping values are not allowed in this context; replace the no-break spaces here with ordinary ones"),
+    ("a.json", "// mine\n{}", "a.json:1: not valid JSON: JSON has no comments"),
+    ("a.json", "[1,]", "a.json:1: not valid JSON: remove the comma before the closing bracket"),
     ("a.json", "{}\n{}", "a.json:2: a second JSON value starts here; put them in one list"),
     ("a.json", '["\\ud83d"]', "a.json:1: has half of a character: an escape from \\ud800 to \\udfff without its pair"),
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 # ruff: noqa: E501 (tables keep one case to a line)
 import pytest
 
+from driftd.formats import json_text
 from driftd.formats.records import read_records
 from tests.support.user_files import empty_folder, problems_of, write  # noqa: F401
 
@@ -71,3 +72,19 @@ BAD = [
 @pytest.mark.parametrize(("name", "content", "message"), BAD, ids=[row[2][:40] for row in BAD])
 def test_bad_file(name, content, message):
     assert problems_of(records, name, content) == [message]
+
+
+def test_limits_of_lines_and_cells():
+    assert problems_of(records, "a.csv", "id" + "\n" * 2_000_001) == ["a.csv: has more than 2,000,000 lines"]
+    assert problems_of(records, "a.csv", "id,x\n" + "," * 20_000_000) == ["a.csv: has more than 20,000,000 cells"]
+    assert problems_of(records, "a.csv", "id,x\na" + "," * 1000) == ["a.csv:2: has more than 1,000 columns"]
+
+
+def test_the_limit_of_json_values_is_for_each_line(monkeypatch):
+    monkeypatch.setattr(json_text, "MAX_VALUES", 20)
+    line = '{"id": "a", "n": [1, 2, 3]}\n'
+    assert len(records("a.jsonl", line * 50 + '{"id": "' + ",[" * 50 + '"}')) == 51
+    for large in ("[" + "1," * 30 + "1]", "[" + "[],\n" * 30 + "1]"):
+        assert problems_of(records, "a.jsonl", line + large) == [
+            "a.jsonl:2: has more than 20 values; write one record to a line"
+        ]

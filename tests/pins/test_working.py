@@ -27,7 +27,7 @@ def test_the_same_content_gives_the_same_pin_however_it_is_saved():
     saved = {
         "c.yaml": "- id: 1\n  input: |-\n    a\n    b\n  canary: yes\n  tags: [t]\n  checks:\n  - {type: contains, value: 1.10}\n  - {type: number, value: 30}\n",
         "c.jsonl": '{"id": 1, "input": "a\\nb", "canary": true, "tags": ["t"], "checks": [{"value": 1.10, "type": "contains"}, {"type": "number", "value": 30}]}\n',
-        "c.csv": 'id,input,canary,tags,contains,number\n1,"a\nb",TRUE,t,1.10,30\n',
+        "c.csv": 'id,input,canary,tags,contains,number\n1,"a\nb",TRUE,t,1.10,30.0\n',
     }  # fmt: skip
     digests = set()
     for name, text in saved.items():
@@ -116,6 +116,7 @@ BAD = [
     ("", {"cases.yaml": "# none\n"}, B + "cases: has no cases"),
     ("schedule: {canary: every 1h}", {}, B + "schedule.canary: no case is a canary; mark one with canary: true, or remove this schedule"),
     ("tags: {refund: {min_pass_rate: 0.9}}", {}, B + "tags.refund: no case has this tag; did you mean 'refunds'?"),
+    ("", {"cases.yaml": CASES + "- {id: b, input: hi, tags: Refunds}"}, "cases.yaml:2: tags: 'Refunds' is 'refunds' elsewhere; spell the tag one way"),
     ("knowledge: absent.md", {}, B + "knowledge: absent.md: no such file"),
     ("", {"prompt.txt": b"caf\xe9"}, B + "prompt: prompt.txt:1: is not UTF-8 text; save it as UTF-8"),
     ("", {"prompt.txt": "Hi\n{{ who }}"}, "prompt.txt:2: {{who}} is not defined for 1 case, such as 'a'; set it in the vars of the monitor or the case (to send it as typed: vars: {who: \"{{who}}\"})"),

@@ -12,6 +12,7 @@ from driftd.config.loading import load_config
 from driftd.errors import UserError
 from driftd.pins.pin import Pin
 from driftd.project.validation import validate_project
+from driftd.text import printable
 from tests.support.user_files import empty_folder, write  # noqa: F401
 
 ROUNDS = int(os.environ.get("DRIFTD_TEST_FUZZ_ROUNDS", "120"))
@@ -73,7 +74,7 @@ def test_no_edit_crashes(name):
             monitors = validate_project(load_config())
         except UserError as error:
             refused += 1
-            assert all(problem.isprintable() and ": " in problem for problem in error.problems), error.problems
+            assert all(printable(problem) == problem and ": " in problem for problem in error.problems), error.problems
         else:
             for working in monitors.values():
                 assert msgspec.json.decode(msgspec.json.encode(working.pin), type=Pin) == working.pin

@@ -13,8 +13,9 @@ from driftd.formats.yaml_text import parse_yaml
 _FLAG_CHECKS = frozenset({"is-json", "contains-json", "refusal", "is-refusal"})  # they need no value
 _CHECKS = TEXT_CHECKS | LIST_CHECKS | _FLAG_CHECKS | {"number", "word-count", "list-items", "tool-call"}
 _CHECK_COLUMNS = sorted(prefix + kind.replace("-", "_") for kind in _CHECKS for prefix in ("", "not_"))
-_NOTES = ("note", "notes", "comment", "comments")
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
 _STRUCTURED = ("checks", "turns", "vars", "tool_results", "more")
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*?)(_?[0-9]{1,3})?", re.DOTALL)  # contains_2 is a second `contains` column
 
 COLUMNS = (*CASE_KEYS, "expected", "type", "value", "more", "notes", *_CHECK_COLUMNS)
@@ -56,6 +57,8 @@ def fields_of_row(row: dict[str, str]) -> dict[str, Any]:
             checks += _checks_of_cell(column, cell, row)
     if "input" in row and "turns" not in fields:
         fields["input"] = row["input"]
+    if fields.get("input") == "" and "more" not in fields and _TOTAL.fullmatch(fields.get("id", "")):
+        raise Invalid("this looks like a spreadsheet's total, not a case; remove the row, or give it another id")
     for key in ("vars", "more"):
         if not isinstance(fields.get(key, {}), dict):
             raise Invalid("must be a mapping, such as {name: value}", key)

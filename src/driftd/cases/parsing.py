@@ -41,7 +41,7 @@ def advice_on(key: str, known: Collection[str], noun: str = "keys") -> str:
 def parse_case(fields: dict[str, Any], shared_vars: Mapping[str, str]) -> Case:
     for key in fields:
         if key not in CASE_KEYS:
-            raise Invalid(_unknown_key(key, fields), key)
+            raise Invalid(f"unknown key; {advice_on(key, CASE_KEYS)}", key)
     if fields.get("id") is None:
         raise Invalid("a case needs an id, which ties it to its baseline")
     given = {key: value for key, value in fields.items() if not is_null(value)}
@@ -63,12 +63,6 @@ def parse_case(fields: dict[str, Any], shared_vars: Mapping[str, str]) -> Case:
         description=as_text(given.get("description")),
         source=as_text(given.get("source")),
     )
-
-
-def _unknown_key(key: str, fields: dict[str, Any]) -> str:
-    if fields[key] is None and " " in key:
-        return "unknown key; inside { }, put a text that has a comma in quotes"
-    return f"unknown key; {advice_on(key, CASE_KEYS)}"
 
 
 def _name(written: Any, *keys: str | int) -> str:
@@ -163,8 +157,6 @@ def _check(written: Any, *keys: str | int) -> Check:
     kind = check_type(written["type"])
     options = {}
     for key, option in written.items():
-        if option is None and " " in key:
-            raise Invalid(_unknown_key(key, written), *keys, key)
         if key not in ("type", "value", "weight", "metric") and option is not None:
             options[key] = as_text(option) if key == "name" else as_data(option)
     weight = 1.0 if is_null(written.get("weight")) else _number(written["weight"])
@@ -178,7 +170,8 @@ def _check(written: Any, *keys: str | int) -> Check:
 
 def _value(kind: str, written: Any) -> Any:
     if written is None or isinstance(written, dict) or not (kind in TEXT_CHECKS or kind in LIST_CHECKS):
-        return as_data(written)
+        data = as_data(written)
+        return int(data) if isinstance(data, float) and data.is_integer() and abs(data) < 2**53 else data  # 5.0 is 5
     if not isinstance(written, list):
         return as_text(written)
     if kind == "equals":  # to a JSON array

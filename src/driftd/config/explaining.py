@@ -86,7 +86,7 @@ def cross_check(tree: dict[str, Any]) -> Iterator[Invalid]:
 
 def _literal_keys(name: str, provider: dict[str, Any]) -> Iterator[Invalid]:
     for key in provider:
-        if key not in ProviderConfig.model_fields and (names_a_secret(key) or key in ("key", "token")):
+        if key not in ProviderConfig.model_fields and (names_a_secret(key) or key == "key"):
             yield Invalid(_KEY_ADVICE, "providers", name, key)
 
 

@@ -10,7 +10,7 @@ from driftd.formats.problems import SECRET_SHAPE, Invalid, under
 
 _SECRET_KEY = re.compile(
     r"(.*[-_])?(api[-_]?key|(access|secret|subscription|private)[-_]?key|(api|access|auth|bearer|session)[-_]?token"
-    r"|secret|password|authorization|connection[-_]?string)",
+    r"|secret|password|authorization|connection[-_]?string|cookie)|token",
     re.IGNORECASE,
 )
 

@@ -12,6 +12,7 @@ from driftd.formats.problems import quoted
 
 MAX_TITLE_ROWS = 30
 MAX_COLUMNS = 1000
+MAX_CELLS = 20_000_000
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 200_000
 
@@ -60,12 +61,16 @@ def find_header(text: str, name: str, known_columns: Collection[str]) -> Header:
 
 def csv_rows(text: str, name: str, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's first line and its cells by column. A short row lacks its last columns."""
+    if text.count(header.separator) > MAX_CELLS:
+        raise UserError(f"{name}: has more than {MAX_CELLS:,} cells")
     body = islice(io.StringIO(text), header.last_line, None)
     rows = csv.reader(body, delimiter=header.separator, skipinitialspace=header.spaced, strict=True)
     columns = header.columns
     line = header.last_line + 1
     try:
         for row in rows:
+            if len(row) > MAX_COLUMNS:
+                raise UserError(f"{name}:{line}: has more than {MAX_COLUMNS:,} columns")
             if "".join(row).strip() and not _repeats(row, columns):
                 for index, cell in enumerate(row):
                     if (index >= len(columns) or not columns[index]) and cell.strip():

@@ -8,10 +8,11 @@ from typing import Any
 from driftd.errors import UserError
 from driftd.formats.files import line_at
 from driftd.formats.problems import Invalid, quoted
-from driftd.formats.values import MAX_DEPTH, TOO_DEEP, LinedList, unquoted
+from driftd.formats.values import MAX_DEPTH, MAX_VALUES, TOO_DEEP, LinedList, unquoted
 
 _SPACE = re.compile("[ \t\n\ufeff]*")  # files joined with `cat` have a byte-order mark at each joint
 _COMMA = re.compile(r"\s*,?\s*")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.?)*+"?', re.DOTALL)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -38,18 +39,19 @@ _DECODER = json.JSONDecoder(
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """Each value in the text, with the line on which it starts."""
     line, counted_to, position = 1, 0, 0
+    bounded = len(text) <= 2 * MAX_VALUES  # too short to hold more
     while (start := _skip(_SPACE, text, position)) < len(text):
         line += text.count("\n", counted_to, start)
         counted_to = start
         try:
-            tree, position = _DECODER.raw_decode(text, start)
+            decoded = None if bounded else _whole_line(text, start)
+            if not bounded and not decoded:
+                _count_values(text[start:])
+                bounded = True
+            tree, position = decoded or _DECODER.raw_decode(text, start)
             _check(tree, text[start:position])
         except json.JSONDecodeError as error:
-            # A line that lacks its closing bracket is noticed only at the start of the next.
-            at = line_at(text, len(text[: error.pos].rstrip())) if error.colno == 1 and error.pos > start else None
-            cause = error.msg.removesuffix(" at").removesuffix(" starting")
-            cause = "the line ends inside a value" if at or text[error.pos : error.pos + 1] == "\n" else cause
-            raise UserError(f"{name}:{at or error.lineno}: not valid JSON: {cause[0].lower()}{cause[1:]}") from None
+            raise UserError(f"{name}:{_explained(error, text, start)}") from None
         except RecursionError:
             raise UserError(f"{name}:{line}: {TOO_DEEP}") from None
         except Invalid as error:
@@ -57,9 +59,37 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
         yield line, _with_lines(tree, text, start, line) if isinstance(tree, list) else tree
 
 
+def _explained(error: json.JSONDecodeError, text: str, start: int) -> str:
+    before, after = text[start : error.pos].rstrip(), text[error.pos : error.pos + 3]
+    line, cause = error.lineno, error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
+    if after.startswith(("#", "//", "```")):
+        cause = "remove the ``` lines" if after == "```" else "JSON has no comments"
+    elif "trailing comma" in cause or (before.endswith(",") and after.startswith(("]", "}"))):
+        cause = "remove the comma before the closing bracket"
+    elif after.startswith("\n") or (before and error.colno == 1):  # noticed only at the start of the next line
+        line, cause = line_at(text, start + len(before)), "the line ends inside a value"
+    return f"{line}: not valid JSON: {cause}"
+
+
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
     found = pattern.match(text, position)
     return found.end() if found else position
+
+
+def _whole_line(text: str, start: int) -> tuple[Any, int] | None:
+    """The value and its end, if it fills one line that is too short to hold too many values."""
+    source, ended, _ = text[start : text.find("\n", start, start + 2 * MAX_VALUES) + 1].partition("\n")
+    try:
+        return (_DECODER.decode(source), start + len(source)) if ended else None
+    except json.JSONDecodeError:
+        return None
+
+
+def _count_values(source: str) -> None:
+    """Decoding takes many times the text's size in memory, so the values are counted first."""
+    structure, strings = _STRING.subn("", source, count=MAX_VALUES + 1)
+    if max(strings, sum(map(structure.count, ",[{"))) > MAX_VALUES:
+        raise Invalid(f"has more than {MAX_VALUES:,} values; write one record to a line")
 
 
 def _check(tree: Any, source: str) -> None:

@@ -13,6 +13,8 @@ from driftd.formats.json_text import json_values
 from driftd.formats.values import line_of
 from driftd.formats.yaml_text import parse_yaml
 
+MAX_LINES = 2_000_000
+
 Format = Literal["yaml", "json", "csv"]
 
 _FORMATS: dict[str, Format] = {
@@ -35,6 +37,8 @@ def read_records(path: Path, known_columns: Collection[str], limit: int = MAX_FI
 
 def parse_records(text: str, name: str, known_columns: Collection[str], list_key: str = "") -> Iterator[Document]:
     """In YAML and JSON, the list may also stand under `list_key`."""
+    if text.count("\n") > MAX_LINES:
+        raise UserError(f"{name}: has more than {MAX_LINES:,} lines")
     entries: Iterable[tuple[int, Any]]
     match format_of(name):
         case "csv":

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 MAX_DEPTH = 64
+MAX_VALUES = 2_000_000  # in a YAML file, or in one JSON value
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep"
 
 Key = str | int

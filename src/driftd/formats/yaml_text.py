@@ -4,6 +4,7 @@ libyaml finds the structure. Scalars are read here, by YAML 1.2's rules: `no`, `
 """
 
 import re
+from functools import cached_property
 from typing import Any, NoReturn
 
 import yaml
@@ -11,9 +12,8 @@ import yaml
 from driftd.errors import UserError
 from driftd.formats.files import line_at
 from driftd.formats.problems import quoted
-from driftd.formats.values import MAX_DEPTH, TOO_DEEP, LinedDict, LinedList, unquoted
+from driftd.formats.values import MAX_DEPTH, MAX_VALUES, TOO_DEEP, LinedDict, LinedList, unquoted
 
-MAX_VALUES = 2_000_000
 MAX_ALIAS_CHARACTERS = 64_000_000
 
 _QUOTE = "put the text in quotes"
@@ -29,6 +29,7 @@ _HINTS = {
     "expected ','": f"close the bracket, or {_QUOTE}",
     "end of stream": "close the quote",
 }
+_PASTED = {"(^ *-?|:)\xa0": "replace the no-break spaces here with ordinary ones", "^```": "remove the ``` lines"}
 _CORE_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 _NUMBER_SIGN = re.compile(r"(?<=\S) #[A-Z]{0,4}-?[0-9]")  # as in "order #1234"
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
@@ -43,30 +44,38 @@ def parse_yaml(text: str, name: str, *, prose: bool = False) -> Any:
         # Without a last line ending, a `|` text at the end of the file would lose its own.
         return _Builder(text.removesuffix("\n") + "\n", name, prose).document()
     except yaml.MarkedYAMLError as error:
-        cause = error.problem or "cannot be parsed"
-        if "nesting depth" in cause:  # the parser's own limit, met while it looks ahead
-            raise UserError(f"{name}:{error.problem_mark.line + 1 if error.problem_mark else 1}: {TOO_DEEP}") from None
-        unclosed = any(sign in cause for sign in ("end of stream", "expected ','", "expected ':'"))
-        mark = error.context_mark if unclosed else error.problem_mark
-        hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in cause), "")
-        # The parser's own message is not used whole: it may quote the line, and the line may hold a secret.
-        raise UserError(f"{name}:{mark.line + 1 if mark else 1}: not valid YAML: {cause}{hint}") from None
+        raise UserError(f"{name}:{_explained(error, text)}") from None
     except (yaml.YAMLError, UnicodeError):
         found = _CONTROL.search(text)
         line = line_at(text, found.start()) if found else 1
         raise UserError(f"{name}:{line}: has a control character; remove it, or escape it in double quotes") from None
 
 
+def _explained(error: yaml.MarkedYAMLError, text: str) -> str:
+    """The line and the cause. The line itself is never quoted, since it may hold a secret."""
+    cause = error.problem or "cannot be parsed"
+    unclosed = any(sign in cause for sign in ("end of stream", "expected ','", "expected ':'"))
+    mark = error.context_mark if unclosed else error.problem_mark
+    line = mark.line + 1 if mark else 1
+    if "nesting depth" in cause:  # the parser's own limit, met while it looks ahead
+        return f"{line}: {TOO_DEEP}"
+    nearby = "\n".join(text.split("\n", line)[max(0, line - 2) : line])
+    hints = [hint for sign, hint in _PASTED.items() if re.search(sign, nearby, re.MULTILINE)]
+    hints += [hint for sign, hint in _HINTS.items() if sign in cause]
+    return "; ".join([f"{line}: not valid YAML: {cause}", *hints[:1]])
+
+
 class _Builder:
     def __init__(self, text: str, name: str, prose: bool) -> None:
         self.next_event: Any = yaml.CBaseLoader(text).get_event
-        self.name = name
+        self.text, self.name = text, name
         self.anchors: dict[str, tuple[Any, int, int, int]] = {}  # tree, values, characters, levels
         self.values = self.characters = self.alias_characters = self.deepest = 0
-        self.number_signs: set[tuple[int, int]] = set()
-        if prose and _NUMBER_SIGN.search(text):
-            lines = enumerate(text.split("\n"))
-            self.number_signs = {(row, sign.start()) for row, line in lines for sign in _NUMBER_SIGN.finditer(line)}
+        self.has_number_sign = prose and _NUMBER_SIGN.search(text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return re.split("[\n\x85\u2028\u2029]", self.text)  # as the parser counts them
 
     def refuse(self, event: Any, cause: str) -> NoReturn:
         raise UserError(f"{self.name}:{event.start_mark.line + 1}: {cause}")
@@ -125,14 +134,14 @@ class _Builder:
         if type(event) is yaml.ScalarEvent:
             return self.scalar(event)
         self.reach(event, depth)
-        return self.sequence(depth) if type(event) is yaml.SequenceStartEvent else self.mapping(depth)
+        return self.sequence(depth) if type(event) is yaml.SequenceStartEvent else self.mapping(depth, event.flow_style)
 
     def scalar(self, event: Any) -> str | None:
         text: str = event.value
         self.characters += len(text)
         if event.style or event.tag == "tag:yaml.org,2002:str":
             return text
-        if self.number_signs and (event.end_mark.line, event.end_mark.column) in self.number_signs:
+        if self.has_number_sign and _NUMBER_SIGN.match(self.lines[event.end_mark.line], event.end_mark.column):
             self.refuse(event, f"YAML would drop the # and all after it; {_QUOTE}, or start a comment with '# '")
         return unquoted(text) if text else None
 
@@ -144,16 +153,23 @@ class _Builder:
             items.append(self.node(event, depth + 1))
         return items
 
-    def mapping(self, depth: int) -> LinedDict:
+    def lacks_colon(self, key: Any, value: Any) -> bool:
+        """`{value: Polite, short}` is valid YAML, with `short` as a key, but never what was meant."""
+        end, start = key.end_mark, value.start_mark
+        return ":" not in self.lines[end.line][end.column : start.column if start.line == end.line else None]
+
+    def mapping(self, depth: int, in_braces: bool) -> LinedDict:
         entries = LinedDict()
         lines: dict[str, int] = {}
         entries.lines = lines
         merged: list[Any] = []
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
-            key = self.node(event, depth + 1)
+            key = None if isinstance(event, yaml.CollectionStartEvent) else self.node(event, depth + 1)
             if not isinstance(key, str):
                 self.refuse(event, f"a key must be text; if a text starts with {{{{, {_QUOTE}")
-            value = self.node(self.next_event(), depth + 1)
+            value = self.node(value_event := self.next_event(), depth + 1)
+            if value is None and in_braces and self.lacks_colon(event, value_event):
+                self.refuse(event, "inside { }, write `key: value`, and put a text that has a comma in quotes")
             if key == "<<" and not getattr(event, "style", None):
                 sources = value if isinstance(value, list) else [value]
                 if not all(isinstance(source, dict) for source in sources):

@@ -29,7 +29,11 @@ def setting_faults(monitor: MonitorConfig, pin: Pin) -> Iterator[Invalid]:
 
 def case_problems(located: Sequence[Located], pin: Pin) -> Iterator[str]:
     tools = dict.fromkeys(tool.name for tool in pin.tools)
+    spellings: dict[str, str] = {}
     for case, record in located:
+        for tag in case.tags:
+            if (first := spellings.setdefault(tag.casefold(), tag)) != tag:
+                yield f"{record.place('tags')}: {quoted(tag)} is {quoted(first)} elsewhere; spell the tag one way"
         try:
             # A file of code that could not be read is already reported.
             if all(path in pin.code for check in case.checks for path in code_paths(check)):
