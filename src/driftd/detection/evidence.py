@@ -1,0 +1,180 @@
+"""Whether a signal moved, in one case or across many, and whether by more than a hosted endpoint wobbles."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from driftd.detection import exact
+from driftd.detection.contrast import FIRST_TOKEN_JITTER, REGRESSION_SIGNALS, Contrast, Shift
+from driftd.detection.exact import Array
+
+# The variance of the difference in an answer's log-odds between two days: usual ones, and with a bad one.
+_USUAL_WOBBLE, _BAD_WOBBLE = 0.5, 1.7
+_SMALL_Z, _LARGE_Z = 3.0, 3.3
+# The least mean effects, small and large, however many cases share them.
+LEAST_DROP = (0.02, 0.1)
+_LEAST_SHIFT = (0.03, 0.08)
+
+
+class Size(IntEnum):
+    WOBBLE = 0
+    SMALL = 1
+    LARGE = 2
+
+
+class Evidence(NamedTuple):
+    signal: str
+    p_value: float = 1.0
+    z: float = 0.0  # a rough guide to whether more samples would pay
+    effect: float = 0.0  # a drop in pass rate or score; for drift, in units that are the signal's own
+    error: float = 0.0  # of the effect
+    size: Size = Size.WOBBLE
+    steady_z: float = 0.0  # allowing for usual wobble
+
+
+def across_cases(contrasts: Sequence[Contrast], signal: str, score_drop: float = 0.0) -> Evidence:
+    """Compares within each case, and adds up."""
+    shifts = [shift for contrast in contrasts if (shift := contrast.shift(signal))]
+    if not shifts:
+        return Evidence(signal)
+    weights = np.array([shift.weight for shift in shifts])
+    total = float(weights @ [shift.effect for shift in shifts])
+    variance = float(weights**2 @ [shift.variance for shift in shifts])
+    z = total / math.sqrt(variance)
+    effect = total / len(contrasts)
+    steady_z, bad_day_z = (_beyond_wobble(shifts, total, variance, wobble) for wobble in (_USUAL_WOBBLE, _BAD_WOBBLE))
+    small, large = {"pass_rate": LEAST_DROP, "score": (score_drop - 1e-9,) * 2}.get(signal, _LEAST_SHIFT)
+    size = Size.WOBBLE
+    if bad_day_z >= _LARGE_Z and effect >= large:
+        size = Size.LARGE
+    elif steady_z >= _SMALL_Z and effect >= small:
+        size = Size.SMALL
+    if z < 1:
+        p_value = 1.0
+    elif signal == "pass_rate":
+        p_value = more_failures(contrasts)
+    else:
+        p_value = exact.permutation_tail([shift.weight * shift.draws for shift in shifts])
+    return Evidence(signal, p_value, z, effect, math.sqrt(variance) / len(contrasts), size, steady_z)
+
+
+def _beyond_wobble(shifts: Sequence[Shift], total: float, variance: float, wobble: float) -> float:
+    expected = wobble * sum(shift.weight * shift.wobble_mean for shift in shifts)
+    added = sum(s.weight**2 * s.wobble_variance * (wobble**2 if s.wobble_mean else wobble) for s in shifts)
+    return (total - expected) / math.sqrt(variance + added)
+
+
+def more_failures(contrasts: Sequence[Contrast]) -> float:
+    """The exact one-sided p-value for a lower pass rate, stratified by case."""
+    chances, failures = [], 0
+    for contrast in contrasts:
+        old, new = (sum(not sample.passed for sample in side) for side in (contrast.old, contrast.new))
+        if 0 < old + new < len(contrast.pool):
+            chances.append(exact.hypergeometric(len(contrast.pool), old + new, len(contrast.new)))
+            failures += new
+    return exact.sum_tail(chances, failures)
+
+
+def case_regression(contrast: Contrast, signal: str, score_drop: float = 0.0) -> Evidence:
+    values = contrast.values(signal)
+    if values is None or values.min() == values.max():
+        return Evidence(signal)
+    old = len(contrast.old)
+    if signal == "pass_rate":
+        return _flagged(signal, values > 0, old)
+    evidence = _flagged(signal, _highest(values, len(contrast.new)), old)
+    drop = float(values[old:].mean() - values[:old].mean())
+    error = math.sqrt(float(values[old:].var()) / len(contrast.new) + float(values[:old].var()) / old)
+    return evidence._replace(effect=drop, error=error, size=evidence.size if drop >= score_drop - 1e-9 else Size.WOBBLE)
+
+
+def case_drift(contrast: Contrast) -> Evidence:
+    """The clearest way in which one case's new answers can be told from its old ones."""
+    old = len(contrast.old)
+    found = [
+        _flagged("answers", _highest(values, len(contrast.new)), old)
+        for signal in ("novelty", "longer", "shorter", "more_reasoning", "less_reasoning")
+        if (values := contrast.values(signal)) is not None and values.min() < values.max()
+    ]
+    likenesses = list(contrast.same_traits.values())
+    if not contrast.same_answer.all():
+        likenesses += [contrast.same_answer, _nearest(contrast.overlap)]
+    first_token = contrast.first_token_likeness
+    tests = len(found) + len(likenesses) + (first_token is not None)
+    if first_token is not None and contrast.first_token_distance >= 3 * FIRST_TOKEN_JITTER:
+        likenesses.append(first_token)
+    is_new = np.arange(len(contrast.pool)) >= old
+    for likeness in likenesses:
+        others = likeness - np.diag(likeness.diagonal())
+        like_new = others @ is_new / len(contrast.new) > others @ ~is_new / old
+        p_value = exact.neighbour_test(likeness, old, contrast.rng)
+        found.append(_flagged("answers", like_new, old)._replace(p_value=p_value))
+    if not found:
+        return Evidence("answers")
+    least = min(each.p_value for each in found)
+    clearest = max(found, key=lambda each: (each.size, each.z))
+    return clearest._replace(p_value=min(1.0, tests * least))
+
+
+def one_case(contrast: Contrast, signal: str, score_drop: float = 0.0) -> Evidence:
+    return case_regression(contrast, signal, score_drop) if signal in REGRESSION_SIGNALS else case_drift(contrast)
+
+
+def under_floor(contrasts: Mapping[str, Contrast], floor: float, weak: Collection[str] = ()) -> Evidence:
+    """Is the mean pass rate of the new samples, equally many per case, below a floor? The old ones play no part.
+
+    A few `weak` cases that fail more than the whole may show it sooner than all cases together.
+    """
+    each = len(next(iter(contrasts.values())).new)
+    failures = {case: sum(not sample.passed for sample in contrast.new) for case, contrast in contrasts.items()}
+    allowed = (1 - floor) * len(failures)
+    tested = [list(failures.values())]
+    if 0 < len(of_weak := [count for case, count in failures.items() if case in weak]) < len(failures):
+        tested.append(of_weak)
+    p_value = min(1.0, len(tested) * min(_too_many(counts, each, allowed) for counts in tested))
+    shares = (np.array(tested[0]) + 0.5 / len(failures)) / (each + 1 / len(failures))
+    error = math.sqrt(float(shares @ (1 - shares)) / each) / len(failures)
+    shortfall = round((sum(tested[0]) / each - allowed) / len(failures), 9)
+    return Evidence("floor", p_value, shortfall / error, shortfall, error, Size.LARGE, shortfall / error)
+
+
+def _too_many(failures: Sequence[int], each: int, allowed: float) -> float:
+    """However failure rates that add up to `allowed` are spread, the binomial tail bounds theirs (Hoeffding, 1956)."""
+    if allowed > 0 and sum(failures) < each * allowed + 1:
+        return 1.0
+    return exact.binomial_tail(sum(failures), each * len(failures), allowed / len(failures))
+
+
+def _highest(values: Array, count: int) -> Array:
+    """Marks as nearly `count` of the highest values as ties allow."""
+    cut = np.partition(values, -count)[-count]
+    above, from_cut = values > cut, values >= cut
+    use_above = from_cut.all() or (above.any() and count - above.sum() < from_cut.sum() - count)
+    return np.asarray(above if use_above else from_cut)
+
+
+def _nearest(overlap: Array) -> Array:
+    """Sharpens overlaps, so that an answer's near neighbours outweigh the many that are a little like it."""
+    nearest = (overlap - np.diag(overlap.diagonal())).max(axis=1, keepdims=True)
+    return np.asarray(np.minimum(1, overlap / np.maximum(nearest, 1e-6)) ** 8)
+
+
+def _flagged(signal: str, flags: Array, old: int) -> Evidence:
+    """Are more of the new samples flagged? One case wobbles a lot, so only a vast change in odds is large."""
+    new = len(flags) - old
+    before, after = int(flags[:old].sum()), int(flags[old:].sum())
+    rise = after / new - before / old
+    log_odds = math.log((after + 0.5) * (old - before + 0.5) / ((new - after + 0.5) * (before + 0.5)))
+    size = Size.WOBBLE
+    if rise >= 0.6 and log_odds >= 4.5:
+        size = Size.LARGE
+    elif rise >= 0.3 and log_odds >= 3:
+        size = Size.SMALL
+    share = (before + after) / (old + new)
+    z = rise / math.sqrt(share * (1 - share) * (1 / old + 1 / new)) if 0 < share < 1 else 0.0
+    smoothed = (after + 0.5) / (new + 1)
+    error = math.sqrt(smoothed * (1 - smoothed) / new)
+    return Evidence(signal, exact.fisher(before, old, after, new), z, rise, error, size, z)

@@ -1,0 +1,161 @@
+"""A digest of one case's baseline, against which one answer is read in microseconds.
+
+Readings only decide where to buy fresh samples. No verdict rests on them.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from zlib import crc32
+
+import msgspec
+import numpy as np
+
+from driftd.answers import Sample
+from driftd.detection.exact import Array
+from driftd.detection.features import Features, features_of, first_token_table, gram_table, novelties, rarity
+
+PROFILE_VERSION = 1
+
+# A reading is one row: these five values, their means and variances in the baseline, then a sketch of the wording.
+FAILED, ODD, SCORE_LOSS, NOVELTY, LENGTH = range(5)
+SCALARS = 5
+SKETCH_SIZE = 32
+VALUES, MEANS, VARIANCES = (slice(start, start + SCALARS) for start in range(0, 3 * SCALARS, SCALARS))
+SKETCH = slice(3 * SCALARS, None)
+
+_RARE_SHARE = 0.15
+_FARTHEST = 3.0  # standard deviations, so that one wild answer cannot speak for a whole suite
+
+
+class Profile(msgspec.Struct, frozen=True, array_like=True):
+    size: int
+    times: list[float]  # of its first sample and of each after a pause
+    models: list[str]
+    grams: bytes
+    rarities: bytes
+    usual: list[list[int]]  # for the whole answer and each trait: its common values, or none if it varies freely
+    ranges: list[tuple[float, float]]  # beyond which novelty, length and reasoning are odd
+    first_token: dict[str, float]
+    first_token_reach: float
+    scales: list[tuple[float, float]]  # the centre and spread of novelty and length
+    means: list[float]
+    variances: list[float]
+    sketch: bytes
+    sketch_scale: float
+
+
+decode_profile = msgspec.msgpack.Decoder(Profile).decode
+
+
+def build_profile(samples: Sequence[Sample]) -> bytes:
+    """`samples` are one case's, with no faults among them."""
+    answers = [sample.answer for sample in samples if sample.answer]
+    features = [features_of(answer) for answer in answers]
+    size = len(features)
+    grams, table = gram_table(features)
+    novelty, length = novelties(table), np.array([each.length for each in features])
+    reasoning = np.array([each.reasoning for each in features if each.reasoning is not None])
+    columns = list(zip(*map(_categories, features), strict=True))
+    usual = [_usual(column) for column in columns]
+    odd = sum(any(common and value not in common for value, common in zip(row, usual, strict=True))
+              for row in zip(*columns, strict=True))  # fmt: skip
+    failing, odd_share = ((count + 0.3) / (size + 0.6) for count in (sum(not s.passed for s in samples), odd))
+    losses = np.array([-sample.score for sample in samples if sample.score is not None] or [0.0])
+    sketches = np.array([_sketch(each.grams) for each in features])
+    centred = sketches - sketches.mean(axis=0)
+    products = (centred @ centred.T)[~np.eye(size, dtype=bool)]
+    first_token, reach = _first_token([each for each in features if each.first_token])
+    times = sorted(sample.at for sample in samples)
+    return msgspec.msgpack.encode(
+        Profile(
+            size=size,
+            times=[at for at, last in zip(times, [-math.inf, *times], strict=False) if at - last > 0.5],
+            models=sorted({answer.model for answer in answers})[:16],
+            grams=grams.tobytes(),
+            rarities=rarity(table.sum(axis=0), size).astype(np.float16).tobytes(),
+            usual=usual,
+            ranges=[_range(novelty), _range(length), _range(reasoning)],
+            first_token=first_token,
+            first_token_reach=reach,
+            scales=[(float(values.mean()), max(float(values.std()), 0.1)) for values in (novelty, length)],
+            means=[failing, odd_share, float(losses.mean()), 0.0, 0.0],
+            variances=[
+                failing * (1 - failing),
+                odd_share * (1 - odd_share),
+                float(losses.var()) + 0.001,
+                *(min(1.0, float(values.var()) / 0.01 + 0.2) for values in (novelty, length)),
+            ],
+            sketch=sketches.mean(axis=0).astype(np.float16).tobytes(),
+            sketch_scale=(float(products @ products) / max(1, len(products)) + 0.002) ** -0.25,
+        )
+    )
+
+
+def read(stored: bytes, sample: Sample) -> Array:
+    """How one answered sample stands to the baseline of its case."""
+    assert sample.answer is not None
+    profile = decode_profile(stored)
+    features = features_of(sample.answer)
+    grams = np.frombuffer(profile.grams, np.uint16)
+    places = grams[:-1].searchsorted(features.grams)
+    unseen = math.log((profile.size + 0.2) / 0.2)
+    rarities = np.where(grams[places] == features.grams, np.frombuffer(profile.rarities, np.float16)[places], unseen)
+    novelty = float(rarities.sum(dtype=np.float32)) / len(rarities)
+    standard = (
+        max(-_FARTHEST, min(_FARTHEST, (value - centre) / spread))
+        for value, (centre, spread) in zip((novelty, features.length), profile.scales, strict=True)
+    )
+    loss = profile.means[SCORE_LOSS] if sample.score is None else -sample.score
+    reading = np.empty(3 * SCALARS + SKETCH_SIZE, np.float32)
+    scalars = (not sample.passed, _is_odd(profile, features, novelty), loss, *standard)
+    reading[: SKETCH.start] = (*scalars, *profile.means, *profile.variances)
+    reading[SKETCH] = (_sketch(features.grams) - np.frombuffer(profile.sketch, np.float16)) * profile.sketch_scale
+    return reading
+
+
+def _is_odd(profile: Profile, features: Features, novelty: float) -> bool:
+    """Is this unlike the baseline in a way in which the baseline hardly varies?"""
+    for value, common in zip(_categories(features), profile.usual, strict=True):
+        if common and value and value not in common:
+            return True
+    for number, (low, high) in zip((novelty, features.length, features.reasoning), profile.ranges, strict=True):
+        if number is not None and not low <= number <= high:
+            return True
+    if not (features.first_token and profile.first_token):
+        return False
+    moved = (abs(features.first_token.get(token, 0.0) - chance) for token, chance in profile.first_token.items())
+    return sum(moved) / 2 > profile.first_token_reach
+
+
+def _categories(features: Features) -> list[int]:
+    return [features.identity, *(crc32(trait.encode(errors="replace")) for trait in features.traits)]
+
+
+def _usual(values: Sequence[int]) -> list[int]:
+    counts = Counter(values)
+    common = [value for value, count in counts.items() if count > min(len(values) - 1, 1)]
+    varies = sum(counts[value] for value in common) < (1 - _RARE_SHARE) * len(values)
+    return [] if varies or 0 in common else common
+
+
+def _range(values: Array) -> tuple[float, float]:
+    if not len(values):
+        return -math.inf, math.inf
+    margin = 0.7 * float(values.std()) + 0.05
+    return float(values.min()) - margin, float(values.max()) + margin
+
+
+def _first_token(features: Sequence[Features]) -> tuple[dict[str, float], float]:
+    if not features:
+        return {}, 1.0
+    tokens, table = first_token_table(features)
+    mean = table.mean(axis=0)
+    reach = 1.5 * float(np.abs(table - mean).sum(axis=1).max()) / 2 + 0.03
+    return dict(zip(tokens, mean.tolist(), strict=True)), reach
+
+
+def _sketch(grams: Array) -> Array:
+    """A short vector whose products with others approximate the overlap of grams."""
+    halves = np.bincount(grams & (2 * SKETCH_SIZE - 1), minlength=2 * SKETCH_SIZE)
+    return np.asarray((halves[:SKETCH_SIZE] - halves[SKETCH_SIZE:]) / math.sqrt(len(grams)))

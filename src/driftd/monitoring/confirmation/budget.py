@@ -1,0 +1,54 @@
+"""How the false-alarm budget is spent.
+
+The samples of a subject's k-th confirmation are drawn after the decision to make it, so they and the baseline are
+exchangeable whatever the screen saw. The levels of a month's first, second, third... confirmation may therefore add up
+to the month's budget, however many runs lie between them.
+"""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from driftd.monitoring.confirmation.contract import Occasion
+from driftd.monitoring.confirmation.policy import DAY, Policy
+
+_MONTH = 365 * DAY / 12
+_RESERVED_FOR_REQUESTS = 0.2
+
+
+class Ledger(Struct):
+    """This month's confirmations, by subject."""
+
+    month_began: float = 0.0
+    scheduled: dict[int, int] = {}
+    requested: dict[int, int] = {}
+
+    def turn_month(self, now: float) -> None:
+        if now - self.month_began >= _MONTH:
+            self.month_began, self.scheduled, self.requested = now, {}, {}
+
+    def next_level(self, subject: int, policy: Policy, occasion: Occasion) -> float:
+        """For the subject's next confirmation, if it had the whole budget to itself."""
+        earlier_requests = occasion.requests_this_year if occasion.trigger == "request" else None
+        return level(policy, self._counts(occasion).get(subject, 0) + 1, earlier_requests)
+
+    def count(self, subjects: Iterable[int], occasion: Occasion) -> None:
+        counts = self._counts(occasion)
+        for subject in subjects:
+            counts[subject] = counts.get(subject, 0) + 1
+
+    def _counts(self, occasion: Occasion) -> dict[int, int]:
+        return self.requested if occasion.trigger == "request" else self.scheduled
+
+
+def level(policy: Policy, number: int, earlier_requests: int | None = None) -> float:
+    """Half of the budget favours a month's first confirmations. The other half keeps the level from dwindling."""
+    runs = sum(policy.runs_per_year.values())
+    early = 2 / ((number + 1) * (number + 2)) / 12
+    if earlier_requests is None:
+        share = 1 - _RESERVED_FOR_REQUESTS
+        even = 1 / max(runs, 12) if number <= max(runs, 12) / 12 else 0.0
+    else:
+        share = _RESERVED_FOR_REQUESTS
+        even = 3 / ((earlier_requests + 3) * (earlier_requests + 4))
+    return min(policy.false_alarms_per_year * share * max(early, even) / 2, 0.05)

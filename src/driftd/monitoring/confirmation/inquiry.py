@@ -1,0 +1,175 @@
+"""From a first pass to new claims: buy evidence where the screen points, and keep what says something of its own."""
+
+from collections.abc import Sequence
+
+from driftd.detection.contrast import REGRESSION_SIGNALS
+from driftd.detection.evidence import Evidence, Size, case_regression
+from driftd.detection.screen import Deviations
+from driftd.findings import Kind
+from driftd.monitoring.confirmation.claims import claim_of, explained_by, named_cases
+from driftd.monitoring.confirmation.contract import CaseSet, Occasion
+from driftd.monitoring.confirmation.fresh import Fresh
+from driftd.monitoring.confirmation.memory import Claim
+from driftd.monitoring.confirmation.policy import Policy
+from driftd.monitoring.confirmation.screening import CONFIRM_AT, GLANCE_AT, Screening
+from driftd.monitoring.confirmation.subjects import Subject
+from driftd.monitoring.confirmation.trials import CaseTrial, FloorTrial, GroupTrial, Trial, pursue
+
+_GLANCES = 2
+_MOST_TRIED_ALONE = 10  # cases; more than that in a confirmed group are named by the group's finding
+
+
+class Inquiry:
+    def __init__(self, screening: Screening, fresh: Fresh, policy: Policy, occasion: Occasion) -> None:
+        self.screening, self.fresh, self.policy, self.occasion = screening, fresh, policy, occasion
+        self.subjects, self.memory = screening.subjects, screening.memory
+        self.found: dict[tuple[Subject, str], Evidence] = {}
+        self.dismissed = 0
+        self.serious = False  # some suspicion survived its first fresh samples
+
+    def investigate(self, case_set: CaseSet, first: Sequence[Deviations], new: Deviations) -> None:
+        """`first` is the first pass of the whole set, and `new` the part of it that no earlier call has seen."""
+        screening = self.screening
+        suspects = screening.suspicious_cases(new)
+        groups = [group for group in self.subjects.groups if group.case_set == case_set]
+        whole = first[0] if len(first) == 1 else Deviations.joined(first)
+        heights = {group: screening.height(group, whole) for group in groups}
+        floors = screening.suspicious_floors(self._open_floors(case_set), whole, self.occasion.trigger == "request")
+        raised = {group: height for group, height in heights.items() if height >= GLANCE_AT}
+        if not (suspects or raised or floors):
+            return
+        read = len(screening.passes)
+        trials: list[Trial] = [*self._after_glances(raised)]
+        for floor, weak in floors.items():
+            trials.append(FloorTrial(floor, self._watched(floor), self._level(floor), self.policy, weak, self.fresh))
+        self._pursue(trials)
+        screening.read_fresh(self.fresh.samples)
+        noticed = screening.standing_out(screening.passes[read:]) if trials else []
+        self._try_cases([*self._after_one_more(suspects, read), *noticed], suspects)
+
+    def claims(self) -> list[Claim]:
+        """What was found, less what other findings already say."""
+        found = {
+            (subject, family): each for (subject, family), each in self.found.items() if self._adds(subject, family)
+        }
+        return [
+            claim_of(subject, each, self.fresh.everything(subject.cases), self.subjects, self.screening.since(subject))
+            for (subject, _), each in found.items()
+        ]
+
+    def _open_floors(self, case_set: CaseSet) -> list[Subject]:
+        claimed = {claim.subject for claim in self.memory.claims} | {subject.index for subject, _ in self.found}
+        floors = self.subjects.floors
+        return [f for f in floors if f.index not in claimed and (f.scope == "case" or f.case_set == case_set)]
+
+    def _watched(self, subject: Subject) -> list[str]:
+        return [case for case in subject.cases if case in self.screening.profiles]
+
+    def _level(self, subject: Subject) -> float:
+        level = self._next_level(subject)
+        self.memory.ledger.count([subject.index], self.occasion)
+        return level
+
+    def _after_glances(self, heights: dict[Subject, float]) -> list[GroupTrial]:
+        """A mild suspicion buys one pass at a time, and most end there."""
+        trials = {
+            group: GroupTrial(group, self._watched(group), self._level(group), self.policy, self.fresh)
+            for group in heights
+        }
+        for glance in range(1, _GLANCES + 1):
+            unsure = [group for group, height in heights.items() if GLANCE_AT <= height < CONFIRM_AT]
+            for group in unsure:
+                self.fresh.fill({case: start + glance for case, start in trials[group].starts.items()})
+            for seen in self.screening.read_fresh(self.fresh.samples):
+                heights.update({group: self.screening.height(group, seen) for group in unsure})
+        self.dismissed += sum(height < GLANCE_AT for height in heights.values())
+        return [trial for group, trial in trials.items() if heights[group] >= GLANCE_AT]
+
+    def _after_one_more(self, suspects: dict[str, bool], read: int) -> list[str]:
+        """A case that is only mildly suspicious is let go if its next answer is a usual one."""
+        mild = [case for case, strong in suspects.items() if not strong]
+        self.fresh.fill(dict.fromkeys(mild, 1))
+        self.screening.read_fresh(self.fresh.samples)
+        repeating = self.screening.repeating(mild, self.screening.passes[read:])
+        return [case for case, strong in suspects.items() if strong] + repeating
+
+    def _try_cases(self, cases: Sequence[str], suspects: dict[str, bool]) -> None:
+        cases = list(dict.fromkeys(cases))
+        for case in suspects.keys() - set(cases):
+            self.screening.settle(self.subjects.case(case))
+            self.dismissed += not self.found
+        known = [(self.subjects.all[c.subject], c.signal) for c in self.memory.claims if c.finding.large]
+        known += [(subject, each.signal) for (subject, _), each in self.found.items() if each.size is Size.LARGE]
+        wide = [(subject, signal) for subject, signal in known if subject.scope != "case" and not subject.floor]
+        drifted = {case for subject, signal in wide if signal not in REGRESSION_SIGNALS for case in subject.cases}
+        fallen = {case for (subject, family) in self.found if family in REGRESSION_SIGNALS for case in subject.cases}
+        fallen &= {case for subject, signal in wide if signal in REGRESSION_SIGNALS for case in subject.cases}
+        if len(many := [case for case in cases if case in fallen]) > _MOST_TRIED_ALONE:
+            self._make_nameable(many)
+            cases = [case for case in cases if case not in fallen]
+        subjects = [self.subjects.case(case) for case in cases]
+        trials = [CaseTrial(each, self._next_level(each), self.policy, each.name not in drifted) for each in subjects]
+        self._pursue(trials, suspects)
+
+    def _next_level(self, subject: Subject) -> float:
+        """A case's confirmations are the runs in which it had fresh samples, for whatever reason."""
+        return self.memory.ledger.next_level(subject.index, self.policy, self.occasion) * self.subjects.share(subject)
+
+    def _make_nameable(self, cases: Sequence[str]) -> None:
+        for size in self.policy.group_looks[1:3]:
+            unclear = [
+                case
+                for case, contrast in self.fresh.everything(cases).items()
+                if any(0.002 < case_regression(contrast, signal).p_value < 0.2 for signal in REGRESSION_SIGNALS)
+            ]
+            self.fresh.fill(dict.fromkeys(unclear, size))
+
+    def _pursue(self, trials: Sequence[Trial], suspects: dict[str, bool] | None = None) -> None:
+        pursue(trials, self.fresh)
+        for trial in trials:
+            self.found.update({(trial.subject, family): evidence for family, evidence in trial.found.items()})
+            self.serious |= bool(trial.found) or trial.looked > 2
+        for trial in trials:
+            if trial.found or not trial.blocked:
+                self.screening.settle(trial.subject)
+                self.dismissed += not (self.found or (suspects is not None and trial.subject.name not in suspects))
+
+    def _adds(self, subject: Subject, family: str) -> bool:
+        evidence = self.found[subject, family]
+        as_urgent = {key for key, other in self.found.items() if other.size >= evidence.size}
+        if family == "floor":
+            return True
+        if family == "score" and (subject, "pass_rate") in as_urgent:
+            return False
+        regressed = {each.name for each, kind in as_urgent if each.scope == "case" and kind in REGRESSION_SIGNALS}
+        regressed.update(case for claim in self.memory.claims for case in claim.regressed)
+        if subject.scope == "case":
+            wider = any(
+                each.scope == "overall" and kind == "drift" and self._adds(each, kind) for each, kind in as_urgent
+            )
+            return family != "drift" or not (wider or subject.name in regressed)
+        if subject.case_set == "canary" and any(
+            (each.scope, each.name, kind) == (subject.scope, subject.name, family) and each.case_set != subject.case_set
+            for each, kind in as_urgent
+        ):
+            return False
+        if subject.scope == "tag":
+            overall = (self.found[key] for key in as_urgent if key[0].scope == "overall" and key[1] == family)
+            if any(evidence.effect < 1.5 * each.effect for each in overall):
+                return False
+        contrasts = self.fresh.everything(subject.cases)
+        alone = {each.name for each, kind in as_urgent if each.scope == "case" and kind == family}
+        alone.update(
+            self.subjects.all[claim.subject].name
+            for claim in self.memory.claims
+            if claim.finding.scope == "case" and (claim.finding.kind is Kind.DRIFT) == (family == "drift")
+        )
+        alone &= contrasts.keys()
+        if len(alone) > max(1, len(contrasts) / 2):
+            alone = set()
+        if family == "drift":
+            alone |= regressed
+            for (each, kind), other in self.found.items():
+                if each.scope != "case" and kind in REGRESSION_SIGNALS and other.size >= evidence.size:
+                    alone.update(named_cases(self.fresh.everything(each.cases), kind))
+        return not (alone and explained_by(alone, evidence.signal, contrasts))

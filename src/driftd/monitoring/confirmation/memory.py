@@ -1,0 +1,45 @@
+"""What one run hands to the next."""
+
+import msgspec
+from msgspec import Struct
+
+from driftd.findings import Finding
+from driftd.monitoring.confirmation.budget import Ledger
+
+_VERSION = 1
+
+
+class Claim(Struct, kw_only=True):
+    """A confirmed change: waiting to be found again, or standing in an incident."""
+
+    subject: int
+    signal: str
+    effect: float
+    finding: Finding
+    regressed: tuple[str, ...] = ()
+    due: float | None = None  # when its wait ends; None once it stands
+    beyond: float = 0.0  # the effect that already stood, if this is a worsening
+    checked: float = 0.0
+    easing: float = 0.0  # the screen's running evidence that things are back
+
+
+class Memory(Struct, kw_only=True):
+    signature: int
+    version: int = _VERSION
+    screen: list[bytes] = []
+    since: dict[int, float] = {}  # by group: when its sums began to rise
+    floor_sums: dict[int, float] = {}
+    floors_tried: dict[int, float] = {}
+    ledger: Ledger = msgspec.field(default_factory=Ledger)
+    claims: list[Claim] = []
+    models: list[str] = []
+    frozen: bytearray = bytearray()  # by case: its baseline is known to take no more answers
+
+
+def recall(stored: bytes, signature: int) -> Memory:
+    """Empty if it cannot be read, or was made for other cases."""
+    try:
+        memory = msgspec.msgpack.decode(stored, type=Memory)
+    except msgspec.DecodeError:
+        return Memory(signature=signature)
+    return memory if (memory.signature, memory.version) == (signature, _VERSION) else Memory(signature=signature)

@@ -1,0 +1,108 @@
+"""What a suite can and cannot confirm, and what watching it costs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist, median
+
+from msgspec import Struct
+
+from driftd.answers import Sample
+from driftd.cases.models import Case
+from driftd.detection import exact
+from driftd.detection.evidence import LEAST_DROP
+from driftd.monitoring.confirmation.budget import level
+from driftd.monitoring.confirmation.policy import Policy
+from driftd.monitoring.confirmation.subjects import Subjects
+from driftd.text import counted
+
+_QUIET_EXTRA = 0.15  # calls that confirmation adds while nothing changes, on noisy answers
+_POWER_Z = 0.84  # four times in five
+_SIGNALS = 5  # that usually share a group's level
+
+
+class Outlook(Struct, frozen=True):
+    unreliable: tuple[str, ...]
+    smallest_drop: float | None  # in the overall pass rate
+    calls_per_month: int
+    notes: tuple[str, ...]
+
+
+def _set_size(cases: Sequence[Case], case_set: str) -> int:
+    return sum(case.canary or case_set == "full" for case in cases)
+
+
+def daily_call_cap(policy: Policy, cases: Sequence[Case]) -> int:
+    """Twice the scheduled samples of a day, and three complete confirmations."""
+    scheduled = sum(runs * _set_size(cases, case_set) for case_set, runs in policy.runs_on_busiest_day.items())
+    confirmation = max(len(cases) * (1 + policy.group_looks[-1]), policy.case_looks[-1])
+    return 2 * scheduled + 3 * confirmation
+
+
+def outlook(policy: Policy, cases: Sequence[Case], baseline: Mapping[str, Sequence[Sample]]) -> Outlook:
+    counts = {
+        case.id: (sum(bool(sample.passed) for sample in samples), len(samples))
+        for case in cases
+        if (samples := baseline.get(case.id))
+    }
+    checked = {case.id: counts[case.id] for case in cases if case.checks and case.id in counts}
+    unreliable = tuple(case for case, (passed, size) in checked.items() if passed < policy.unreliable_below * size)
+    scheduled = sum(runs * _set_size(cases, case_set) for case_set, runs in policy.runs_per_year.items()) / 12
+    notes, drop = [], None
+    if checked:
+        subjects = Subjects(cases, policy)
+        first = level(policy, 1, None if policy.runs_per_year else 0)
+        group_level = first * subjects.share(subjects.groups[0]) / len(policy.group_looks) / _SIGNALS
+        drop = _smallest_drop(list(checked.values()), len(counts), policy.group_looks[-1], group_level)
+        case_level = first * subjects.share(subjects.all[0]) / len(policy.case_looks) / 3
+        notes += [_drop_note(drop), *_case_notes(list(checked.values()), policy, case_level)]
+    if unchecked := len(counts) - len(checked):
+        notes.append(f"With no checks, {counted(unchecked, 'case')} can show drift but never a regression.")
+    if not scheduled:
+        notes.append("There is no schedule, so calls are made only when a run is asked for.")
+    if policy.small_after:
+        notes.append("Only large changes alert until quiet runs on two later days have completed the baseline.")
+    return Outlook(unreliable, drop, round(scheduled * (1 + _QUIET_EXTRA)), tuple(notes))
+
+
+def _smallest_drop(counts: Sequence[tuple[int, int]], cases: int, fresh: int, allowed: float) -> float | None:
+    """By a normal approximation, if every case loses the same share of its passes."""
+    needed = -NormalDist().inv_cdf(allowed) + _POWER_Z
+    kinds = {pair: counts.count(pair) for pair in set(counts)}
+    for percent in range(1, 101):
+        total = variance = 0.0
+        for (passed, size), number in kinds.items():
+            lost = passed / size * percent / 100
+            pooled = passed / size - lost * fresh / (size + fresh)
+            total += number * lost
+            variance += number * pooled * (1 - pooled) * (1 / size + 1 / fresh)
+        if total >= max(needed * math.sqrt(variance), LEAST_DROP[0] * cases):
+            return total / cases
+    return None
+
+
+def _drop_note(drop: float | None) -> str:
+    if drop is None:
+        return "This suite is too small to confirm a drop in its overall pass rate: add cases or baseline samples."
+    return f"A drop of {math.ceil(drop * 100)} points in the overall pass rate is confirmed about four times in five."
+
+
+def _case_notes(counts: Sequence[tuple[int, int]], policy: Policy, allowed: float) -> list[str]:
+    looks = policy.case_looks
+    cost = {
+        (passed, size): next((n for n in looks if exact.fisher(size - passed, size, n, n) <= allowed), None)
+        for passed, size in set(counts)
+        if passed >= 0.8 * size
+    }
+    calls = [needed for pair in counts if (needed := cost.get(pair))]
+    notes = []
+    if calls:
+        notes.append(
+            f"In {len(calls):,} of {counted(len(counts), 'case')} with checks, a change to always failing is "
+            f"confirmed in one run, for about {round(median(calls))} extra calls."
+        )
+    if rest := len(counts) - len(calls):
+        notes.append(
+            f"For {counted(rest, 'case')} the baseline has too few passes to confirm a break quickly; "
+            "they still count towards their tags, the overall rate and drift."
+        )
+    return notes

@@ -1,0 +1,134 @@
+"""Confirmation: fresh samples in growing batches, until the evidence is decisive either way."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from driftd.detection.contrast import DRIFT_SIGNALS, REGRESSION_SIGNALS, Contrast
+from driftd.detection.evidence import Evidence, Size, across_cases, one_case, under_floor
+from driftd.monitoring.confirmation.fresh import Fresh
+from driftd.monitoring.confirmation.policy import Policy
+from driftd.monitoring.confirmation.subjects import Subject
+
+
+class Sequential:
+    """A question about some cases that is put again after each batch."""
+
+    def __init__(self, cases: Sequence[str], looks: Sequence[int]) -> None:
+        self.cases = cases
+        self.looks = list(looks)
+        self.starts = dict.fromkeys(cases, 0)
+        self.blocked = False
+        self.looked = 0
+
+    def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
+        """True to go on."""
+        raise NotImplementedError
+
+
+def pursue(questions: Sequence[Sequential], fresh: Fresh) -> None:
+    """Questions about the same cases share their samples."""
+    step = 0
+    while questions:
+        totals: dict[str, int] = {}
+        for question in questions:
+            for case, start in question.starts.items():
+                totals[case] = max(totals.get(case, 0), start + question.looks[step])
+        fresh.fill(totals)
+        fresh.baseline(totals)
+        going = []
+        for question in questions:
+            size, last = question.looks[step], step == len(question.looks) - 1
+            question.looked += 1
+            if not (contrasts := fresh.contrasts(question.cases, size, question.starts)):
+                question.blocked = fresh.blocked = True
+            elif question.look(contrasts, size, last) and not last:
+                going.append(question)
+        questions, step = going, step + 1
+
+
+class Trial(Sequential):
+    """Has this subject changed? `level` bounds the chance of a false yes, over all looks and signals."""
+
+    def __init__(self, subject: Subject, cases: Sequence[str], level: float, looks: Sequence[int]) -> None:
+        super().__init__(cases, looks)
+        self.subject = subject
+        self.level = level / len(looks)
+        self.found: dict[str, Evidence] = {}  # by family of signals
+
+    def _keep(self, family: str, evidence: Evidence, level: float) -> bool:
+        confirmed = evidence.p_value <= level and evidence.size > Size.WOBBLE
+        if confirmed:
+            self.found[family] = evidence
+        return confirmed
+
+    def _settled(self, family: str) -> bool:
+        return family in self.found and self.found[family].size is Size.LARGE
+
+
+class GroupTrial(Trial):
+    def __init__(self, subject: Subject, cases: Sequence[str], level: float, policy: Policy, fresh: Fresh) -> None:
+        super().__init__(subject, cases, level, policy.group_looks)
+        self.starts = {case: len(fresh.samples[case]) for case in cases}
+        self.policy = policy
+
+    def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
+        pairs = list(contrasts.values())
+        signals = REGRESSION_SIGNALS + (DRIFT_SIGNALS if self.subject.scope == "overall" else ())
+        results = [across_cases(pairs, signal, self.policy.score_drop) for signal in signals]
+        results = [each for each in results if each.error > 0]
+        promise = 1.5 if size <= 3 else 2.1 if size <= 7 else 2.7
+        going = False
+        for family in (*REGRESSION_SIGNALS, "drift"):
+            members = [each for each in results if family_of(each.signal) == family]
+            if self._settled(family) or not members:
+                continue
+            for evidence in sorted(members, key=lambda each: (each.size, each.steady_z)):
+                self._keep(family, evidence, self.level / len(results))
+            clearly_slight = all(each.size is Size.WOBBLE and each.steady_z > 5 for each in members if each.z > promise)
+            if not self._settled(family) and not clearly_slight:
+                going |= max(each.steady_z for each in members) >= promise
+        return going and not self._settled("pass_rate")
+
+
+class CaseTrial(Trial):
+    def __init__(self, subject: Subject, level: float, policy: Policy, drift: bool) -> None:
+        super().__init__(subject, subject.cases, level / 3, policy.case_looks)
+        self.policy = policy
+        self.signals = [*REGRESSION_SIGNALS, *(["answers"] if drift else [])]
+
+    def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
+        contrast = contrasts[self.subject.name]
+        promise = 2.0 if size <= 3 else 2.5 if size <= 7 else 3.0
+        going = False
+        for signal in self.signals:
+            if self._settled(family := family_of(signal)):
+                continue
+            evidence = one_case(contrast, signal, self.policy.score_drop)
+            confirmed = self._keep(family, evidence, self.level)
+            if self._settled(family):
+                if family != "drift":
+                    return False
+            elif size >= self.policy.group_looks[-1]:
+                going |= not confirmed and evidence.size is Size.LARGE
+            else:
+                least = {"pass_rate": 0.25, "score": 0.8 * self.policy.score_drop}.get(signal, 0.4)
+                going |= evidence.z >= promise and evidence.effect >= least
+        return going
+
+
+class FloorTrial(Trial):
+    def __init__(
+        self, subject: Subject, cases: Sequence[str], level: float, policy: Policy, weak: Collection[str], fresh: Fresh
+    ) -> None:
+        """`weak` are the cases expected to fail, chosen before any fresh sample is seen."""
+        super().__init__(subject, cases, level, policy.case_looks[:-2] or policy.case_looks)
+        self.starts = {case: len(fresh.samples[case]) for case in cases}
+        self.weak = weak
+
+    def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
+        assert self.subject.floor is not None
+        evidence = under_floor(contrasts, self.subject.floor, self.weak)
+        return not self._keep("floor", evidence, self.level) and evidence.z >= (0.3 if size < 11 else 1.5)
+
+
+def family_of(signal: str) -> str:
+    return signal if signal in (*REGRESSION_SIGNALS, "floor") else "drift"
