@@ -1,0 +1,1 @@
+"""How soon driftd confirms a change, and how seldom it raises a false alarm, beside other methods."""
