@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-import httpx
 import msgspec
 from msgspec.structs import replace
 
@@ -22,8 +21,8 @@ from driftd.providers.kind import BadProvider
 from driftd.providers.limits import Limiter, LocalLimiter
 from driftd.providers.redaction import Redactor
 from driftd.providers.registry import kind_of
-from driftd.providers.replies import answer_in, document_in, misshapen, storable_name
-from driftd.providers.transport import Failure, Reply, Transport
+from driftd.providers.replies import answer_in, document_in, misshapen
+from driftd.providers.transport import Failure, Headers, Reply, Transport, layered
 from driftd.text import excerpt
 
 __all__ = ["Client", "Limiter", "cost_of"]
@@ -69,7 +68,7 @@ class Client:
         self._kind = kind_of(config)
         self._limiter = limiter or LocalLimiter(config.concurrency, config.requests_per_minute)
         self._transport = Transport(config.timeout)
-        self._headers: httpx.Headers | None = None
+        self._headers: Headers | None = None
         self._redactor = Redactor()
         self._paused_until = 0.0
         self._weights: asyncio.Task[Any] | None = None
@@ -81,11 +80,8 @@ class Client:
         except BadProvider as error:
             raise UserError(f"providers.{self.name}.{error}") from None
         self._redactor = self._redactor.including([*credentials.secrets(), *self._kind.written_secrets()])
-        headers = httpx.Headers(encoding="utf-8")
-        for layer in (_COMMON_HEADERS, BYPASS, self._kind.headers(credentials.key), self.config.headers):
-            headers.update(httpx.Headers(layer, encoding="utf-8"))
-        headers.update(credentials.headers)
-        self._headers = headers
+        own = self._kind.headers(credentials.key)
+        self._headers = layered(_COMMON_HEADERS, BYPASS, own, self.config.headers, credentials.headers)
         self._weights = None
         self._kind.refresh()
 
@@ -154,7 +150,7 @@ class Client:
         listing = self._weights = self._weights or asyncio.create_task(self._listing(url))
         try:
             weights = self._kind.weights(await asyncio.shield(listing), model)
-            return storable_name(" ".join(filter(None, [weights, reported])), self._redactor)
+            return self._redactor.name(" ".join(filter(None, [weights, reported])))
         except (LookupError, TypeError, AttributeError):
             return reported
 
@@ -202,8 +198,7 @@ class Client:
             self._redactor = self._redactor.including(signature.secrets)
             added = added | signature.headers
         if added:
-            headers = headers.copy()
-            headers.update(added)
+            headers = layered(headers, added)
         return await self._transport.exchange(call.method, call.url, headers, call.body)
 
     def _fault(self, error: Exception) -> FaultError:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
@@ -10,6 +9,7 @@ from pydantic import BeforeValidator, Field, ValidationError
 
 from driftd.answers import Answer, Request
 from driftd.config.models import ProviderConfig, Section
+from driftd.formats.problems import suggestion
 from driftd.providers.rejections import Rejection
 
 # YAML reads an unquoted version as a date.
@@ -28,11 +28,6 @@ class BadProvider(ValueError):
         super().__init__(f"{key}: {cause}")
         self.key = key
         self.cause = cause
-
-
-def suggestion(word: str, known: list[str]) -> str:
-    close = get_close_matches(word.lower(), known, n=1)
-    return f"; did you mean {close[0]}?" if close else ""
 
 
 class Kind:
@@ -144,7 +139,7 @@ class Kind:
             if key == "api_key":
                 raise BadProvider(key, "a key is never written in the config; use api_key_env or api_key_file")
             if key not in known:
-                raise BadProvider(key, f"unknown key for kind {self.config.kind}{suggestion(key, known)}")
+                raise BadProvider(key, f"unknown key for kind {self.config.kind}; {suggestion(key, known)}")
         try:
             return self.Options.model_validate(written)
         except ValidationError as error:

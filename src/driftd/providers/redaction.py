@@ -5,9 +5,13 @@ import html
 import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from driftd.text import excerpt
+
+MAX_NAME_LENGTH = 200
 REDACTED = "[redacted]"
 _SHORTEST = 8
 _REMEMBERED = 32
@@ -22,6 +26,7 @@ class Redactor:
         self._secrets = list(dict.fromkeys(filter(None, secrets)))[-_REMEMBERED:]
         self._strong = [each for each in self._secrets if not _could_be_a_word(each)]
         self._forms = sorted({form for each in self._strong for form in _forms(each)}, key=len, reverse=True)
+        self._known_name = lru_cache(maxsize=64)(self._name)  # nearly every reply repeats the same few
 
     def including(self, secrets: list[str]) -> "Redactor":
         """Earlier secrets are kept: a call in flight may echo a key that has just been replaced."""
@@ -46,6 +51,15 @@ class Redactor:
             else:
                 text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", REDACTED, text)
         return text
+
+    def name(self, text: object) -> str:
+        """One short line, for a model's name and the like."""
+        if not text or not isinstance(text, str):
+            return ""
+        return self._known_name(text) if len(text) <= MAX_NAME_LENGTH else self._name(text)
+
+    def _name(self, text: str) -> str:
+        return excerpt(self.storable(text), MAX_NAME_LENGTH)
 
     def storable(self, value: Any) -> Any:
         """A string or parsed JSON with no secret, and no NUL, which PostgreSQL refuses."""

@@ -3,7 +3,8 @@
 from pkgutil import resolve_name
 
 from driftd.config.models import ProviderConfig
-from driftd.providers.kind import BadProvider, Kind, suggestion
+from driftd.formats.problems import quoted, suggestion
+from driftd.providers.kind import BadProvider, Kind
 from driftd.text import excerpt
 
 _BUILT_IN = {
@@ -37,8 +38,7 @@ def _installed(name: str) -> type[Kind]:
     installed = entry_points(group="driftd.providers")
     if name not in installed.names:
         known = sorted({*_BUILT_IN, *installed.names})
-        hint = suggestion(name, known) or f"; the kinds are {', '.join(known)}"
-        raise BadProvider("kind", f"unknown kind {excerpt(name, 60)!r}{hint}")
+        raise BadProvider("kind", f"unknown kind {quoted(name)}; {suggestion(name, known, 'kinds')}")
     try:
         found = installed[name].load()
     except Exception as error:

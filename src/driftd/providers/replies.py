@@ -1,7 +1,6 @@
 """Turns an HTTP reply into a storable answer, or into a failure that says what to do."""
 
 import re
-from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,9 +12,7 @@ from driftd.providers.kind import Kind
 from driftd.providers.redaction import Redactor
 from driftd.providers.rejections import Rejection
 from driftd.providers.transport import Failure, Reply
-from driftd.text import excerpt
 
-MAX_NAME_LENGTH = 200
 _MEANING = {
     FaultKind.RATE_LIMIT: "rate limited; lower concurrency or set requests_per_minute",
     FaultKind.QUOTA: "the quota or credit is spent; check the account's billing and limits",
@@ -81,12 +78,8 @@ def misshapen(reply: Reply, expected: str) -> Failure:
     return Failure(FaultKind.BAD_REPLY, f"the reply does not hold {expected}: {_gist(reply.body)}", temporary=True)
 
 
-def storable_name(text: object, redactor: Redactor) -> str:
-    return excerpt(redactor.storable(text), MAX_NAME_LENGTH) if text and isinstance(text, str) else ""
-
-
 def _storable(answer: Answer, seconds: float, redactor: Redactor) -> Answer:
-    name = partial(storable_name, redactor=redactor)
+    name = redactor.name
     if not isinstance(answer.text, str):
         raise TypeError
     return replace(

@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qsl, urlsplit
 
 from driftd.config.models import ProviderConfig
+from driftd.formats.problems import SECRET_SHAPE
 from driftd.providers.credentials import names_a_credential, read_credentials
 from driftd.providers.documents import digest
 from driftd.providers.kind import BadProvider
@@ -45,8 +46,10 @@ def _check_url_has_no_credential(text: str) -> None:
     url = urlsplit(text)
     if "@" in url.netloc:
         raise BadProvider("base_url", "holds a user name or password; send an Authorization header with headers_env")
-    for parameter, _ in parse_qsl(url.query):
-        if names_a_credential(parameter) or parameter.lower() in ("code", "sig"):
+    if SECRET_SHAPE.search(url.path):
+        raise BadProvider("base_url", "holds a key in its path; use api_key_env or headers_env")
+    for parameter, value in parse_qsl(url.query):
+        if names_a_credential(parameter) or parameter.lower() in ("code", "sig") or SECRET_SHAPE.search(value):
             raise BadProvider("base_url", f"holds a credential in {parameter}=; use api_key_env or headers_env")
 
 
@@ -58,7 +61,7 @@ def _check_headers(config: ProviderConfig) -> None:
             if name.lower() in _FRAMING_HEADERS:
                 raise BadProvider(f"{section}.{name}", "is set by driftd")
     for name, value in config.headers.items():
-        if names_a_credential(name) or value.lower().startswith(("bearer ", "sk-")):
+        if names_a_credential(name) or SECRET_SHAPE.search(value):
             raise BadProvider(f"headers.{name}", "is a credential; put it in a variable and name that in headers_env")
         if not value.isprintable():
             raise BadProvider(f"headers.{name}", "must be one line of text")

@@ -8,17 +8,26 @@ import asyncio
 import logging
 import os
 import ssl
+import sys
 import time
 import zlib
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
+from ipaddress import ip_address, ip_network
 from typing import NamedTuple, cast
 from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
-import httpx
-from httpx_aiohttp import AiohttpTransport
-
 from driftd.answers import FaultKind
+
+# httpx loads its own command line, with click, pygments and much of rich, unless that import fails.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+import aiohttp  # noqa: E402
+import httpx  # noqa: E402
+from httpx_aiohttp import AiohttpTransport  # noqa: E402
+
+Headers = httpx.Headers
 
 MAX_REPLY_BYTES = 8 * 1024 * 1024
 
@@ -43,12 +52,18 @@ class Failure(Exception):
         self.wait = wait
 
 
+def layered(*layers: Mapping[str, str]) -> Headers:
+    """Later layers replace a header of earlier ones, whatever its letter case."""
+    named = {name.lower(): (name, value) for layer in layers for name, value in layer.items()}
+    return Headers(list(named.values()), encoding="utf-8")
+
+
 class Transport:
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
         self._pools: dict[str, AiohttpTransport] = {}
 
-    async def exchange(self, method: str, address: str, headers: httpx.Headers, body: bytes) -> Reply:
+    async def exchange(self, method: str, address: str, headers: Headers, body: bytes) -> Reply:
         try:
             url, origin = _parsed(address)
             pool = self._pools.get(origin) or self._pools.setdefault(origin, _pool_for(url))
@@ -67,6 +82,8 @@ class Transport:
             raise Failure(FaultKind.BAD_REQUEST, f"the URL cannot be used: {error}") from None
         except (httpx.TransportError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise _connection_failure(error.__cause__ if isinstance(error, httpx.TransportError) else error) from None
+        except UnicodeError:  # in the status line
+            raise _not_http() from None
         seconds = time.perf_counter() - started
         received = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in response.headers.raw}
         return Reply(response.status_code, received, _inflated(content, received.get("content-encoding")), seconds)
@@ -82,9 +99,10 @@ def _parsed(address: str) -> tuple[httpx.URL, str]:
     return url, f"{url.scheme}://{url.netloc.decode()}"
 
 
-def _request(method: str, url: httpx.URL, headers: httpx.Headers, body: bytes) -> httpx.Request:
+def _request(method: str, url: httpx.URL, headers: Headers, body: bytes) -> httpx.Request:
     # With a stream, httpx adds no headers of its own; aiohttp adds Host and Content-Length.
-    request = httpx.Request(method, url, headers=headers, stream=httpx.ByteStream(body))
+    request = httpx.Request(method, url, stream=httpx.ByteStream(body))
+    request.headers = headers  # shared, as the transport does not change them
     request.read()
     return request
 
@@ -101,7 +119,7 @@ def _pool_for(url: httpx.URL) -> AiohttpTransport:
 def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
     proxies = getproxies()
     address = proxies.get(url.scheme) or proxies.get("all")
-    if not address or proxy_bypass(url.netloc.decode()) or proxy_bypass(url.host):
+    if not address or _exempt(url, proxies.get("no", "")):
         return None
     try:
         proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
@@ -110,6 +128,14 @@ def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
     if proxy is None or proxy.url.scheme not in ("http", "https"):
         raise Failure(FaultKind.LOCAL, f"the proxy for {url.scheme} in the environment must be an http(s):// URL")
     return proxy
+
+
+def _exempt(url: httpx.URL, no_proxy: str) -> bool:
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):  # the standard library knows names, but not ranges such as 10.0.0.0/8
+            if ip_address(url.host) in ip_network(entry.strip(), strict=False):
+                return True
+    return bool(proxy_bypass(url.netloc.decode()))
 
 
 @cache
@@ -151,12 +177,16 @@ def _too_large() -> Failure:
     return Failure(FaultKind.BAD_REPLY, f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB")
 
 
+def _not_http() -> Failure:
+    return Failure(FaultKind.BAD_REPLY, "the reply is not valid HTTP; check the scheme and port of base_url")
+
+
 def _connection_failure(error: BaseException | None) -> Failure:
     # aiohttp's own text for these would quote the URL.
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return Failure(FaultKind.CONNECTION, f"the proxy answered HTTP {error.status}", temporary=error.status >= 500)
     if isinstance(error, aiohttp.ClientResponseError):
-        return Failure(FaultKind.BAD_REPLY, "the reply is not valid HTTP; check the scheme and port of base_url")
+        return _not_http()
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         cause = getattr(error.certificate_error, "verify_message", "")
         text = f"the certificate of {error.host} is not trusted ({cause}); for a private authority, set SSL_CERT_FILE"

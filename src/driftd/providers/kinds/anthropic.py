@@ -42,7 +42,8 @@ class Anthropic(Kind):
         return {"anthropic-version": self.options.api_version or _VERSION, **auth}
 
     def headers_for(self, request: Request) -> dict[str, str]:
-        if self.options.api_version or _SAMPLING.isdisjoint(request.params):
+        written = self.options.api_version or "anthropic-version" in map(str.lower, self.config.headers)
+        if written or _SAMPLING.isdisjoint(request.params):
             return {}
         return {"anthropic-version": _LAST_VERSION_WITH_SAMPLING}
 

@@ -42,9 +42,12 @@ def leaves(template: Any, key: str = "") -> Iterator[tuple[str, str]]:
     """Each string in the template, with the key that holds it."""
     if isinstance(template, str):
         yield key, template
-    elif isinstance(template, dict | list):
-        for name, item in template.items() if isinstance(template, dict) else ((key, item) for item in template):
+    elif isinstance(template, dict):
+        for name, item in template.items():
             yield from leaves(item, name)
+    elif isinstance(template, list):
+        for item in template:
+            yield from leaves(item, key)
 
 
 def _values(request: Request) -> dict[str, Any]:
@@ -71,7 +74,7 @@ def _filled(template: Any, values: dict[str, Any]) -> Any:
         return [_filled(item, values) for item in template]
     if not isinstance(template, str):
         return template
-    names = variables_in(template)
+    names = list(variables_in(template))
     for name in names:
         if name not in values:
             raise FaultError(FaultKind.BAD_REQUEST, f"the request has {{{{{name}}}}}, which is not in vars or params")

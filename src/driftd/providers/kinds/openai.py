@@ -1,6 +1,7 @@
 """OpenAI Chat Completions, and any server that speaks it."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -33,8 +34,12 @@ class OpenAI(Kind):
         # People paste the whole endpoint as the base URL.
         return super().at(path, query).replace(self.path + path, path, 1)
 
-    def url(self, request: Request) -> str:
+    @cached_property
+    def _endpoint(self) -> str:
         return self.at(self.path)
+
+    def url(self, request: Request) -> str:
+        return self._endpoint
 
     def body(self, request: Request) -> dict[str, Any]:
         body = written_params(request)
