@@ -69,6 +69,7 @@ class Client:
         self._limiter = limiter or LocalLimiter(config.concurrency, config.requests_per_minute)
         self._transport = Transport(config.timeout)
         self._headers: Headers | None = None
+        self._secrets: list[str] = []
         self._redactor = Redactor()
         self._paused_until = 0.0
         self._weights: asyncio.Task[Any] | None = None
@@ -79,7 +80,8 @@ class Client:
             credentials = read_credentials(self.config)
         except BadProvider as error:
             raise UserError(f"providers.{self.name}.{error}") from None
-        self._redactor = self._redactor.including([*credentials.secrets(), *self._kind.written_secrets()])
+        self._secrets = [*credentials.secrets(), *self._kind.written_secrets()]
+        self._redactor = self._redactor.including(self._secrets)
         own = self._kind.headers(credentials.key)
         self._headers = layered(_COMMON_HEADERS, BYPASS, own, self.config.headers, credentials.headers)
         self._weights = None
@@ -195,7 +197,7 @@ class Client:
         assert headers is not None
         added = call.headers
         if signature := await self._kind.sign(call.method, call.url, call.body):
-            self._redactor = self._redactor.including(signature.secrets)
+            self._redactor = self._redactor.including([*self._secrets, *signature.secrets])
             added = added | signature.headers
         if added:
             headers = layered(headers, added)

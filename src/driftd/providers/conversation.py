@@ -7,9 +7,10 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from driftd.answers import Answer, Finish, Message, Request, ToolCall, ToolSpec, Usage
-from driftd.cases.models import Case
+from driftd.cases.models import Case, Tool
 from driftd.pins.pin import Pin
 from driftd.pins.rendering import system_message
+from driftd.providers.params import StrictToolSpec
 
 MAX_CALLS_PER_TURN = 8
 # Vendors refuse a history in which a tool call has no result.
@@ -27,7 +28,7 @@ async def converse(complete: Callable[[Request], Awaitable[Answer]], pin: Pin, c
         messages=(Message("user", case.turns[0]),),
         system=system_message(pin, case),
         params=pin.target.params,
-        tools=tuple(ToolSpec(t.name, t.description, t.parameters or _no_parameters()) for t in pin.tools),
+        tools=tuple(map(_spec, pin.tools)),
         logprobs=pin.logprobs,
         variables=variables,
     )
@@ -57,8 +58,9 @@ async def converse(complete: Callable[[Request], Awaitable[Answer]], pin: Pin, c
     return _merged(answers, messages)
 
 
-def _no_parameters() -> dict[str, object]:
-    return {"type": "object", "properties": {}}
+def _spec(tool: Tool) -> ToolSpec:
+    parameters = tool.parameters or {"type": "object", "properties": {}}
+    return (StrictToolSpec if tool.strict else ToolSpec)(tool.name, tool.description, parameters)
 
 
 def _with_ids(calls: tuple[ToolCall, ...], position: int) -> tuple[ToolCall, ...]:

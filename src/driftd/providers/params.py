@@ -4,11 +4,21 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from driftd.answers import Message, Request
+from driftd.answers import Message, Request, ToolSpec
 
 TOP_LOGPROBS = 5  # the most that every vendor with log-probabilities gives
 # A streamed answer is the same answer, and driftd reads it whole.
 _STREAMING = ("stream", "stream_options")
+
+
+class StrictToolSpec(ToolSpec, frozen=True):
+    """A tool whose arguments must match its schema. Other tools carry no such key, which some servers refuse."""
+
+    strict: bool = True
+
+
+def strictness(tool: ToolSpec) -> dict[str, bool]:
+    return {"strict": True} if isinstance(tool, StrictToolSpec) else {}
 
 
 def written_params(request: Request, renamed: Mapping[str, str] | None = None) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Redactor:
 
 
 def _could_be_a_word(secret: str) -> bool:
-    mixed = secret.isalnum() and not secret.isalpha() and not secret.isdigit()
+    mixed = any(map(str.isalpha, secret)) and any(map(str.isdigit, secret))
     return len(secret) < (6 if mixed else _SHORTEST) or secret.lower() in _PLACEHOLDERS
 
 

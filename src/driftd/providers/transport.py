@@ -164,12 +164,13 @@ async def _read(stream: httpx.AsyncByteStream) -> bytes:
 def _inflated(content: bytes, encoding: str | None) -> bytes:
     if not content or not encoding or encoding.lower() == "identity":
         return content
-    try:
-        content = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(content, MAX_REPLY_BYTES + 1)
-    except zlib.error:
-        raise Failure(FaultKind.BAD_REPLY, f"the reply's encoding cannot be read: {encoding}") from None
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or deflate
+    with suppress(zlib.error):
+        content = inflater.decompress(content, MAX_REPLY_BYTES + 1)
     if len(content) > MAX_REPLY_BYTES:
         raise _too_large()
+    if not inflater.eof:
+        raise Failure(FaultKind.BAD_REPLY, f"the reply's encoding cannot be read: {encoding}")
     return content
 
 

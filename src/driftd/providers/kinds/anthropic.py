@@ -8,7 +8,7 @@ from driftd.answers import Answer, Finish, Message, Request, ToolCall, Usage
 from driftd.config.models import Section
 from driftd.providers.documents import tokens
 from driftd.providers.kind import ApiVersion, Kind
-from driftd.providers.params import alternating, output_limit, written_params
+from driftd.providers.params import alternating, output_limit, strictness, written_params
 from driftd.providers.rejections import Rejection
 
 _VERSION = "2026-10-21"
@@ -16,7 +16,7 @@ _LAST_VERSION_WITH_SAMPLING = "2023-06-01"
 _SAMPLING = frozenset({"temperature", "top_p", "top_k"})
 _MAX_TOKENS = 4096  # the API requires a limit, and every model allows this one
 _RENAMED = {**output_limit("max_tokens"), "stop": "stop_sequences"}
-_FINISH = {
+FINISH = {
     "end_turn": Finish.STOP,
     "stop_sequence": Finish.STOP,
     "tool_use": Finish.TOOL_CALLS,
@@ -59,7 +59,7 @@ class Anthropic(Kind):
             body["system"] = request.system
         for tool in request.tools:
             spec = {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            body["tools"] = [*body.get("tools", ()), spec]
+            body["tools"] = [*body.get("tools", ()), spec | strictness(tool)]
         return body
 
     def blocked(self, rejection: Rejection) -> Answer | None:
@@ -73,7 +73,7 @@ class Anthropic(Kind):
         cached = usage.get("cache_read_input_tokens")
         return Answer(
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
-            finish=_FINISH.get(reason, Finish.OTHER),
+            finish=FINISH.get(reason, Finish.OTHER),
             raw_finish=reason,
             tool_calls=tuple(
                 ToolCall(block["name"], block["input"], block["id"]) for block in blocks if block["type"] == "tool_use"

@@ -13,7 +13,8 @@ from driftd.answers import Answer, Finish, Message, Request, ToolCall, Usage
 from driftd.config.models import ProviderConfig, Section
 from driftd.providers.documents import tokens
 from driftd.providers.kind import BadProvider, Kind, Signature
-from driftd.providers.params import alternating, camel_case, output_limit, written_params
+from driftd.providers.kinds.anthropic import FINISH
+from driftd.providers.params import alternating, camel_case, output_limit, strictness, written_params
 
 if TYPE_CHECKING:
     from driftd.providers.kinds.aws_signing import Signer
@@ -32,15 +33,7 @@ _TOP_LEVEL = (
     "serviceTier",
     "toolConfig",
 )
-_FINISH = {
-    "end_turn": Finish.STOP,
-    "stop_sequence": Finish.STOP,
-    "tool_use": Finish.TOOL_CALLS,
-    "max_tokens": Finish.LENGTH,
-    "model_context_window_exceeded": Finish.LENGTH,
-    "guardrail_intervened": Finish.FILTERED,
-    "content_filtered": Finish.FILTERED,
-}
+_FINISH = {**FINISH, "guardrail_intervened": Finish.FILTERED, "content_filtered": Finish.FILTERED}
 
 
 class Bedrock(Kind):
@@ -95,7 +88,7 @@ class Bedrock(Kind):
             body["system"] = [{"text": request.system}]
         for tool in request.tools:
             described = {"description": tool.description} if tool.description else {}
-            spec = {"name": tool.name, **described, "inputSchema": {"json": tool.parameters}}
+            spec = {"name": tool.name, **described, "inputSchema": {"json": tool.parameters}, **strictness(tool)}
             earlier = body.get("toolConfig", {})
             body["toolConfig"] = {**earlier, "tools": [*earlier.get("tools", ()), {"toolSpec": spec}]}
         return body

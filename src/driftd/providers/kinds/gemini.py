@@ -18,7 +18,7 @@ _FINISH = {"STOP": Finish.STOP, "MAX_TOKENS": Finish.LENGTH, **dict.fromkeys(_FI
 
 class Gemini(Kind):
     default_url = "https://generativelanguage.googleapis.com"
-    default_path = "/v1beta"
+    default_path = "/v1beta"  # v1 lacks the -latest aliases, which change the most
 
     class Options(Section):
         auth: Literal["api-key", "bearer"] = "api-key"

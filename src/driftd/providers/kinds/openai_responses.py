@@ -6,7 +6,7 @@ from typing import Any
 from driftd.answers import Answer, Finish, Message, Request, ToolCall
 from driftd.providers.documents import to_text, tool_arguments
 from driftd.providers.kinds.openai import OpenAI, logprobs_in, usage_in
-from driftd.providers.params import TOP_LOGPROBS, output_limit, written_params
+from driftd.providers.params import TOP_LOGPROBS, output_limit, strictness, written_params
 
 _RENAMED = output_limit("max_output_tokens")
 _FINISH = {"completed": Finish.STOP, "max_output_tokens": Finish.LENGTH, "content_filter": Finish.FILTERED}
@@ -24,7 +24,7 @@ class OpenAIResponses(OpenAI):
         for tool in request.tools:
             # Left to itself, this API would rewrite the schema into a strict one.
             spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": False}
-            body["tools"] = [*body.get("tools", ()), {"type": "function", **spec}]
+            body["tools"] = [*body.get("tools", ()), {"type": "function", **spec, **strictness(tool)}]
         if request.logprobs:
             body["include"] = [*body.get("include", ()), "message.output_text.logprobs"]
             body.setdefault("top_logprobs", TOP_LOGPROBS)

@@ -1,0 +1,62 @@
+import base64
+import logging
+from urllib.parse import quote
+
+import msgspec
+import pytest
+
+from tests.providers.loopback import KEY, chat, reply
+
+ECHOES = [
+    KEY,
+    f"Bearer {KEY}",
+    quote(KEY, safe=""),
+    quote(KEY).replace("%2B", "%2b"),
+    base64.b64encode(KEY.encode()).decode(),
+    f"{KEY[:8]}{'*' * 20}{KEY[-4:]}",
+    f"sk-...{KEY[-4:]}",
+    f"****{KEY[-4:]}",
+    f"{KEY[:12]}...",
+    KEY[:24],
+]
+
+
+def assert_clean(text):
+    assert "[redacted]" in text
+    for part in ("Zq81", "Xw7R", KEY[-4:], base64.b64encode(KEY.encode()).decode()[12:24]):
+        assert part not in text
+
+
+@pytest.mark.parametrize("echo", ECHOES)
+def test_an_echoed_key_is_removed_everywhere(server, echo, caplog):
+    caplog.set_level(logging.DEBUG)
+    call = {"id": echo, "function": {"name": echo, "arguments": {echo: [echo]}}}
+    server.play(chat(f"Your key is {echo}.", echo, {"tool_calls": [call]}, model=echo, system_fingerprint=echo))
+    assert_clean(msgspec.json.encode(msgspec.structs.replace(server.ask(), native=None)).decode())
+    for step in (
+        reply({"error": {"message": f"Incorrect key: {echo}."}}, 401),
+        reply(f"<title>{echo}</title>".encode()),
+        {"unexpected": echo},
+        reply(b"", 302, {"Location": f"/login/{echo}"}),
+    ):
+        assert_clean(server.play(step).fault(retries=0).message + caplog.text)
+
+
+def test_a_key_at_the_end_of_a_long_message_leaves_no_stub(server):
+    for length in range(200, 260, 6):
+        assert "sk-test" not in server.play(reply({"error": "x" * length + " " + KEY}, 401)).fault().message
+
+
+def test_secret_headers_are_removed(server, monkeypatch):
+    monkeypatch.setenv("GATEWAY", "Token gw-0123456789")
+    fault = server.play(reply(b"bad gw-0123456789", 403)).fault(headers_env={"X-Gateway": "GATEWAY"})
+    assert server.seen[0].headers["x-gateway"] == "Token gw-0123456789"
+    assert fault.message.endswith("bad [redacted]")
+
+
+@pytest.mark.parametrize("key", ["test", "anything", "x", "my-secret-test", "sk-1234"])
+def test_a_placeholder_key_does_not_change_answers(server, monkeypatch, key):
+    monkeypatch.setenv("TEST_KEY", key)
+    text = "Is there anything else to **test**, or ***test***... like x or 1234?"
+    assert server.play(chat(text)).ask().text == text
+    assert server.play(reply({"error": f"bad key {key}"}, 401)).fault().message.endswith("bad key [redacted]")
