@@ -1,0 +1,1 @@
+"""Runs, baselines and incidents: where providers, checks, detection and the store meet."""

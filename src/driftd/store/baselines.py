@@ -128,7 +128,9 @@ def copy_samples(tx: Connection, source_id: int, target_id: int, case_ids: Colle
     """With `graded` false, the copies wait to be graded again."""
     column = baseline_samples.c
     for batch in in_batches(case_ids):
-        rows = select(bindparam("target", target_id, Id), column.case_id, bindparam("as_graded", graded), column.sample)
+        rows: Any = select(
+            bindparam("target", target_id, Id), column.case_id, bindparam("as_graded", graded), column.sample
+        )
         rows = rows.where(column.baseline_id == source_id, column.case_id.in_(batch)).order_by(column.id)
         tx.execute(baseline_samples.insert().from_select(["baseline_id", "case_id", "graded", "sample"], rows))
 

@@ -77,3 +77,11 @@ def store_sightings(tx: Connection, monitor: str, seen: Iterable[tuple[str, str]
         for model, fingerprint in seen
     ]
     upsert(tx, sightings, rows, keep="first_seen_at")
+
+
+def keep_latest_sightings(tx: Connection, monitor: str, count: int) -> None:
+    mine = sightings.c.monitor == monitor
+    newest_first = select(sightings.c.last_seen_at).where(mine).order_by(sightings.c.last_seen_at.desc())
+    tx.execute(
+        sightings.delete().where(mine, sightings.c.last_seen_at < newest_first.offset(count).limit(1).scalar_subquery())
+    )

@@ -1,0 +1,11 @@
+"""What a running daemon knows of itself, as opposed to what is in the store."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class DaemonHealth:
+    ready: bool = False  # the scheduler is running, and shutdown has not begun
+    reload_succeeded: bool = True
+    reloaded_at: float = 0.0  # the last time that the config was loaded without fault
+    reload_problems: tuple[str, ...] = ()

@@ -1,0 +1,182 @@
+"""One run of a monitor: sample the pin, let the confirmation loop judge, and store all of it at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from driftd.answers import Sample
+from driftd.config.models import Config
+from driftd.config.schedule import YEAR
+from driftd.errors import UserError
+from driftd.findings import Kind, Status
+from driftd.monitoring import causes, profiling, summaries, timetable
+from driftd.monitoring.announcing import announce_run
+from driftd.monitoring.confirmation import Policy, Watch, daily_call_cap
+from driftd.monitoring.confirmation.contract import Assessment, CaseSet, Occasion, Standing, Trigger
+from driftd.monitoring.incident_log import apply_changes
+from driftd.monitoring.runtime import Progress, Runtime, no_progress
+from driftd.monitoring.sampler import Sampler
+from driftd.monitoring.source import DailyCap, LiveSource
+from driftd.pins.pin import Pin
+from driftd.results import RunResult
+from driftd.store import baselines, counters, health, incidents, monitors, pins, runs
+from driftd.store.health import CaseHealth
+from driftd.store.monitors import MonitorState
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """A monitor's pin and baseline, as they stood when work began."""
+
+    state: MonitorState
+    pin: Pin
+    pin_id: int
+    digest: str
+    baseline_id: int
+
+
+def read_pinned(tx: Connection, name: str) -> Pinned:
+    state = monitors.find(tx, name)
+    if state is None or state.pin_id is None or state.baseline_id is None:
+        raise UserError(f"{name}: there is no baseline yet; record one with `driftd baseline {name}`")
+    return Pinned(
+        state, pins.content(tx, state.pin_id), state.pin_id, pins.get(tx, state.pin_id).digest, state.baseline_id
+    )
+
+
+def run_monitor(
+    runtime: Runtime,
+    name: str,
+    case_set: CaseSet,
+    trigger: Trigger = "request",
+    *,
+    slot: float | None = None,
+    progress: Progress = no_progress,
+) -> RunResult:
+    """The caller holds `runtime.exclusive(name)`. A scheduled run names the `slot` that it serves."""
+    config, database = runtime.config, runtime.database
+    settings = config.monitor(name)
+    started_at = runtime.now()
+    year = str(int(started_at // YEAR))
+    with database.read() as tx:
+        pinned = read_pinned(tx, name)
+        memory = monitors.memory(tx, name)
+        standing = tuple(Standing(Kind(found.kind), found.findings) for found in incidents.still_open(tx, name))
+        occasion = Occasion(case_set, trigger, standing, int(counters.value(tx, name, "requests", year)))
+    pin, baseline_id = pinned.pin, pinned.baseline_id
+    if case_set == "canary" and not any(case.canary for case in pin.cases):
+        raise UserError(f"{name}: the pin has no canary case; mark one `canary: true`, then run `driftd accept {name}`")
+
+    run_id = runs.new_id(started_at)
+    with database.write() as tx:
+        basis = {"pin_id": pinned.pin_id, "baseline_id": baseline_id}
+        runs.start(tx, run_id, name, started_at, kind="run", case_set=case_set, trigger=trigger, **basis)
+        causes.note_connections(tx, config, pinned.state, pin, started_at)
+
+    policy = Policy.of(name, settings)
+    sampler = Sampler(runtime, config, name, pin, baseline_id, progress=progress)
+    capped = trigger != "request" and settings.budget.calls is None
+    cap = DailyCap(runtime, sampler, name, daily_call_cap(policy, pin.cases)) if capped else None
+    source = LiveSource(runtime, sampler, baseline_id, profiling.current_profiles(database, baseline_id, pin), cap)
+    assessment = Watch(pin.cases, policy, memory).run(occasion, source)
+
+    joining = assessment.joins_baseline
+    grown = profiling.summarize(database, baseline_id, pin, {s.case_id for s in joining}, joining) if joining else []
+    in_first_pass = {id(sample) for sample in assessment.first_pass}
+    confirmation = [sample for sample in source.drawn if id(sample) not in in_first_pass]
+    cases = summaries.case_results(sampler.cases, assessment.first_pass, confirmation, assessment.regressed)
+    result = RunResult(
+        id=run_id,
+        monitor=name,
+        set=case_set,
+        trigger=trigger,
+        status=assessment.status,
+        started_at=started_at,
+        finished_at=runtime.now(),
+        rates=summaries.rates_of(sampler.cases, assessment.first_pass),
+        findings=assessment.findings,
+        recheck_at=assessment.recheck_at,
+        drift_score=assessment.drift_score,
+        dismissed=assessment.dismissed,
+        faults=summaries.fault_counts(source.drawn),
+        pin=pinned.digest,
+        **summaries.totals(cases, sampler.meter),
+    )
+    sampler.meter.count("runs", result.status.value)
+    sampler.meter.count("dismissed", amount=result.dismissed)
+    sampler.meter.count("requests", year, trigger == "request")
+
+    with database.write() as tx:
+        _store_state(tx, pinned.state, result, assessment, source.drawn)
+        sampler.meter.store(tx)
+        runs.add_samples(tx, run_id, "first", assessment.first_pass)
+        runs.add_samples(tx, run_id, "confirmation", confirmation)
+        if joining:
+            baselines.add_samples(tx, baseline_id, joining)
+            profiling.store_summaries(tx, baseline_id, pin, grown)
+        _store_case_health(tx, pinned, result, source.drawn)
+        _store_verdict(tx, config, pinned, result, assessment, source.drawn, slot)
+    return result
+
+
+def _store_state(
+    tx: Connection, state: MonitorState, result: RunResult, assessment: Assessment, drawn: Sequence[Sample]
+) -> None:
+    inconclusive = result.status == Status.INCONCLUSIVE
+    rechecks_same = assessment.recheck_at is not None and assessment.recheck_at == state.recheck_at
+    monitors.advance(
+        tx,
+        state,
+        status=result.status.value,
+        suspicious=assessment.suspicious,
+        recheck_at=assessment.recheck_at,
+        recheck_set=state.recheck_set if rechecks_same else result.set,
+        last_calls=summaries.last_calls(drawn, inconclusive, result.cost, result.finished_at),
+    )
+    monitors.remember(tx, state.name, assessment.memory)
+
+
+def _store_verdict(
+    tx: Connection,
+    config: Config,
+    pinned: Pinned,
+    result: RunResult,
+    assessment: Assessment,
+    drawn: Sequence[Sample],
+    slot: float | None,
+) -> None:
+    name, now = result.monitor, result.finished_at
+    result.served_models = causes.note_served(tx, name, drawn, result.id, now)
+    if result.findings:
+        recorded_at = baselines.get(tx, pinned.baseline_id).completed_at or 0.0
+        result.causes = causes.likely_causes(tx, name, result.findings, recorded_at, now)
+    changed = apply_changes(tx, config, result, pinned.baseline_id, assessment.changes)
+    result.incidents = tuple(sorted({incident.id for incident in (*changed, *incidents.still_open(tx, name))}))
+
+    schedule = config.monitors[name].schedule.by_set(name).get(result.set)
+    if slot is not None and schedule is not None:
+        slot = timetable.serve_slot(tx, name, result.set, schedule, slot, now)
+    size = sum(result.set == "full" or case.canary for case in pinned.pin.cases)
+    # A recheck of a few suspects is no verdict on the set.
+    if result.status != Status.INCONCLUSIVE and len(assessment.first_pass) >= size:
+        verdict = {"last_verdict_at": now, "last_verdict_run_id": result.id, "drift_score": result.drift_score}
+        deadline = timetable.verdict_deadline(schedule, now) if schedule else None
+        monitors.update_set(tx, name, result.set, rates=result.rates, verdict_deadline=deadline, **verdict)
+    runs.finish(tx, result, slot=slot, evidence=bool(changed))
+    announce_run(tx, config, result)
+
+
+def _store_case_health(tx: Connection, pinned: Pinned, result: RunResult, drawn: Sequence[Sample]) -> None:
+    """An outage says nothing about any one case, so it neither starts nor ends a streak of errors."""
+    known: Mapping[str, CaseHealth] = health.of_cases(tx, result.monitor)
+    changed = []
+    for case_id, samples in summaries.by_case(drawn).items():
+        before = known.get(case_id) or CaseHealth(result.monitor, case_id, None, 0)
+        streak = before.error_streak + (result.status != Status.INCONCLUSIVE)
+        if any(sample.passed is not None for sample in samples):
+            streak = 0
+        passed_on = pinned.pin_id if any(sample.passed for sample in samples) else before.last_passed_pin_id
+        if (after := CaseHealth(result.monitor, case_id, passed_on, streak)) != before:
+            changed.append(after)
+    health.store_cases(tx, changed)
