@@ -12,7 +12,7 @@ from driftd.checks.written import Bounds, as_number, bounds_of, quoted
 _NUMBER = re.compile(
     r"""
     (?P<minus> (?<![A-Za-z\d%°$€£¥₹)\]-]) [-−–] [$€£¥₹]? | (?<=[$€£¥₹]) (?<!\d.) [-−] )?   # not a range or a hyphen
-    (?: (?<![A-Za-z\d]) | (?<=USD|EUR|GBP|CHF|CAD|AUD|INR|JPY) | (?<=\dx) )               # not inside a name, like A30
+    (?: (?<![A-Za-z\d]) (?<!\d\.) | (?<=USD|EUR|GBP|CHF|CAD|AUD|INR|JPY) | (?<=\dx) )    # not in a name, like A30
     (?P<digits> (?: \d++ | (?<![\w.)])\.\d++ ) (?: [.,]\d++ | ['’\u00a0\u2009\u202f]\d{3}(?!\d) )*+ )
     (?P<exponent> [eE][-+]?\d{1,3}(?!\w) )?
     """,

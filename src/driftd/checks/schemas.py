@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
+from difflib import get_close_matches
 from typing import Any
 
 from driftd.checks.written import quoted, unknown
@@ -59,8 +60,12 @@ def compile_schema(schema: Any) -> Gap:
     formats = jsonschema.FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
     formats.checks("date-time", ValueError)(_is_date_time)
     validator = draft(schema, registry=Registry(), format_checker=formats)
+    about_keys = "type" not in schema and bool(schema.keys() & {"properties", "required"})
 
     def gap(value: Any) -> str | None:
+        # Most keywords ignore a value of another type, so any list would meet a schema that only names keys.
+        if about_keys and not isinstance(value, dict):
+            return f"{quoted(value)} is not an object"
         error = next(validator.iter_errors(value), None)
         return error and f"{error.json_path}: {error.message}"
 
@@ -86,8 +91,6 @@ def _draft_of(schema: dict[str, Any]) -> Any:
 
 def _check_parts(schema: dict[str, Any], draft: Any) -> None:
     """Refuses references that lead nowhere, and misspelt keywords, which a validator would silently ignore."""
-    from difflib import get_close_matches
-
     from referencing import Registry
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import specification_with

@@ -1,4 +1,4 @@
-"""A worker process: it runs one job at a time, and the kernel ends it at the job's limits even if its parent is gone."""
+"""A worker process. It runs one job at a time; the kernel ends it at the job's limits even if its parent is gone."""
 
 import pickle
 import signal

@@ -4,16 +4,17 @@ import csv
 import json
 import math
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any
 
 from msgspec import Struct
 
 from driftd.cases.models import Check
+from driftd.formats.problems import suggestion
 from driftd.text import excerpt
 
 
 def quoted(value: object) -> str:
+    """Any JSON value, in brief."""
     return f'"{excerpt(value, 60)}"' if isinstance(value, str) else excerpt(json_text(value), 80)
 
 
@@ -22,10 +23,7 @@ def json_text(value: object) -> str:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> ValueError:
-    choices = sorted(known)
-    close = get_close_matches(name.lower(), choices, n=1)
-    hint = f'did you mean "{close[0]}"?' if close else f"choose from {', '.join(choices)}"
-    return ValueError(f"unknown {what} {quoted(name)}; {hint}")
+    return ValueError(f"unknown {what} {quoted(name)}; {suggestion(name, sorted(known), 'choices')}")
 
 
 def as_text(value: object, key: str = "value") -> str:
