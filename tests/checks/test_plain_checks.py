@@ -52,7 +52,11 @@ REQUIRED = {"type": "object", "required": ["a"]}
         (check("refusal"), "抱歉，我无法提供这些信息。", "Puedo ayudarte con eso."),
         (check("is-refusal"), Answer("", Finish.FILTERED), CALL),
         (check("tool-call", name="refund", arguments={"order": "A1"}), CALL, "refund A1"),
-        (check("tool-call", "refund", schema={"required": ["order"]}), CALL, Answer("", tool_calls=(ToolCall("refund", "{"),))),
+        (
+            check("tool-call", "refund", schema={"required": ["order"]}),
+            CALL,
+            Answer("", tool_calls=(ToolCall("refund", "{"),)),
+        ),
         (check("latency", threshold="1.5s"), MEASURED, replace(MEASURED, latency=1.6)),
         (check("tokens", threshold=120, of="total"), MEASURED, replace(MEASURED, usage=Usage(100, 21))),
         (check("cost", threshold=0.01), MEASURED, replace(MEASURED, cost=0.02)),

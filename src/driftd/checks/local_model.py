@@ -23,17 +23,20 @@ def embed_locally(name: str, texts: Sequence[str]) -> list[list[float]]:
 class _Model:
     def __init__(self, name: str) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
+        # The optional files come first: if the hub is out of reach for them, it is for the weights too.
+        pooling = _settings(name, "1_Pooling/config.json")
+        most = _settings(name, "sentence_bert_config.json").get("max_seq_length", MAX_TOKENS)
         tokenizer = _file(name, "tokenizer.json")
         weights = tokenizer and _file(name, "onnx/model.onnx", "model.onnx")
         if not weights:
             raise ValueError("it needs tokenizer.json, and onnx/model.onnx or model.onnx")
-        pooling = _settings(name, "1_Pooling/config.json")
         self.first_token_only = bool(pooling.get("pooling_mode_cls_token"))
-        self.tokenizer = Tokenizer.from_file(str(tokenizer))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(_settings(name, "sentence_bert_config.json").get("max_seq_length", MAX_TOKENS))
+        splitter = Tokenizer.from_file(str(tokenizer))
+        splitter.padding = None
+        splitter.truncation = Truncation(max_length=most)
+        self.tokenizer = splitter.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # leave the other cores to the daemon
         self.session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
@@ -55,7 +58,10 @@ _load = lru_cache(maxsize=2)(_Model)
 
 
 def _settings(name: str, path: str) -> dict[str, Any]:
-    file = _file(name, path)
+    try:
+        file = _file(name, path)
+    except FileNotFoundError:  # a mirror, or offline mode, cannot say that a file does not exist
+        return {}
     return json.loads(file.read_bytes()) if file else {}
 
 
