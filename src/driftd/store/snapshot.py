@@ -1,0 +1,150 @@
+"""The present state of all monitors, read as a single row. Nothing here grows with the history.
+
+The SQLite driver gives up the interpreter lock at every row, and while runs are at work it waits milliseconds to
+get it back. So the database packs each table into one JSON array.
+"""
+
+import functools
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Connection, Select, Text, bindparam, cast, func, literal_column, select
+from sqlalchemy.types import JSON
+
+from driftd.results import Rates
+from driftd.store.baselines import baselines
+from driftd.store.columns import Json, columns_of
+from driftd.store.counters import counters, spending
+from driftd.store.health import case_health
+from driftd.store.incidents import incidents
+from driftd.store.monitors import Candidate, LastCalls, case_sets, monitors
+from driftd.store.outbox import outbox
+from driftd.store.pins import pins
+
+
+class Row(Struct, frozen=True, array_like=True, gc=False):
+    pass
+
+
+class StateRow(Row, frozen=True):
+    name: str
+    status: str | None = None
+    suspicious: bool = False
+    candidate: Candidate | None = None
+    last_calls: LastCalls | None = None
+    served_models: tuple[str, ...] | None = None
+    retirements: dict[str, float] | None = None
+
+
+class SetRow(Row, frozen=True):
+    monitor: str
+    case_set: str
+    next_due_at: float | None
+    verdict_deadline: float | None
+    last_verdict_at: float | None
+    rates: Rates | None
+    drift_score: float | None
+
+
+class PinRow(Row, frozen=True):
+    monitor: str
+    number: int | None
+    provider: str
+    model: str
+    version: str | None
+    adopted_at: float | None
+
+
+class BaselineRow(Row, frozen=True):
+    monitor: str
+    completed_at: float | None
+    rates: dict[str, Rates] | None
+
+
+class IncidentRow(Row, frozen=True):
+    monitor: str
+    id: int
+    kind: str
+    opened_at: float
+    changed_at: float
+    acknowledged_at: float | None
+
+
+class CounterRow(Row, frozen=True):
+    monitor: str
+    name: str
+    label: str
+    value: float
+
+
+class ErringRow(Row, frozen=True):
+    monitor: str
+    case_id: str
+    error_streak: int
+
+
+class SpendingRow(Row, frozen=True):
+    account: str
+    calls: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+
+
+class BacklogRow(Row, frozen=True):
+    receiver: str
+    waiting: int = 0
+    oldest: float | None = None
+
+
+class Snapshot(Struct, frozen=True, array_like=True):
+    states: list[StateRow]
+    sets: list[SetRow]
+    pins: list[PinRow]  # those in use
+    baselines: list[BaselineRow]  # those in use
+    incidents: list[IncidentRow]  # open ones
+    counters: list[CounterRow]
+    erring: list[ErringRow]
+    spending: list[SpendingRow]
+    backlog: list[BacklogRow]
+
+
+# Not strict, since SQLite writes booleans as numbers.
+_DECODER = msgspec.json.Decoder(Snapshot, strict=False)
+
+
+def take(tx: Connection, day: int, error_streak: int) -> Snapshot:
+    """With the spending of `day`, and the cases that erred in at least `error_streak` runs in a row."""
+    arrays = tx.execute(_query(tx.dialect.name), {"day": day, "streak": error_streak}).one()
+    return _DECODER.decode(f"[{','.join(array or '[]' for array in arrays)}]")
+
+
+@functools.cache
+def _query(dialect: str) -> Select[*tuple[Any, ...]]:
+    def packed(source: Any, row: type[Row], *conditions: Any) -> Any:
+        columns = columns_of(source, row)
+        if dialect == "sqlite":
+            values = (func.json(column) if isinstance(column.type, Json) else column for column in columns)
+            array: Any = func.json_group_array(func.json_array(*values))
+        else:
+            casts = (cast(column, JSON) if isinstance(column.type, Json) else column for column in columns)
+            array = func.json_agg(func.json_build_array(*casts))
+        return select(cast(array, Text)).where(*conditions).scalar_subquery()
+
+    backlog = (
+        select(outbox.c.receiver, func.count().label("waiting"), func.min(outbox.c.created_at).label("oldest"))
+        .where(outbox.c.next_attempt_at.between(literal_column("0"), literal_column("1e18")))  # a range uses the index
+        .group_by(outbox.c.receiver)
+        .subquery()
+    )
+    return select(
+        packed(monitors, StateRow),
+        packed(case_sets, SetRow),
+        packed(pins, PinRow, pins.c.id.in_(select(monitors.c.pin_id))),
+        packed(baselines, BaselineRow, baselines.c.id.in_(select(monitors.c.baseline_id))),
+        packed(incidents, IncidentRow, incidents.c.closed_at.is_(None)),
+        packed(counters, CounterRow),
+        packed(case_health, ErringRow, case_health.c.error_streak >= bindparam("streak")),
+        packed(spending, SpendingRow, spending.c.day == bindparam("day")),
+        packed(backlog, BacklogRow),
+    )
