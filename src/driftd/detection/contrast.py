@@ -1,6 +1,7 @@
 """One case's old and new samples side by side: how far each signal moved, and how far it would by chance."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,21 +13,36 @@ from driftd.detection.exact import Array, relabellings
 from driftd.detection.features import TRAITS, Features, features_of, first_token_table, gram_table, novelties
 
 REGRESSION_SIGNALS = ("pass_rate", "score")
-DRIFT_SIGNALS = ("novelty", "wording", "longer", "shorter", "form", "more_reasoning", "less_reasoning", "first_token")
+DRIFT_SIGNALS = (
+    "novelty",
+    "wording",
+    "blend",
+    "longer",
+    "shorter",
+    "form",
+    "more_reasoning",
+    "less_reasoning",
+    "first_token",
+)
+KERNEL_SIGNALS = ("wording", "form", "first_token")  # their effects are squared distances
 
 FIRST_TOKEN_JITTER = 0.03  # total variation that rounding and batching on the server can cause
-_LEAST_WOBBLE = 0.01  # answers that are never repeated still share openings, whose odds wobble
+# How much less the copies of one answer count. Wobble has no direction, so it disturbs a mean far less than a kernel.
+_MEAN_DISTRUST, _KERNEL_DISTRUST = 2.0, 20.0
+_BLEND = 4.0
+_LEAST_WOBBLE = 0.005  # answers that are never repeated still share openings, whose odds wobble
 
 
 class Shift(NamedTuple):
-    """Positive is worse, or further from the old. A case adds `weight * effect` to a test of many cases."""
+    """Positive is worse, or further from the old. A test of many cases adds up their effects."""
 
     effect: float
     variance: float  # from sampling alone
     draws: Array  # the effect as observed, then under relabellings
-    weight: float = 1.0
-    wobble_mean: float = 0.0  # these two if the log-odds of each distinct answer differed by a standard normal
-    wobble_variance: float = 0.0
+    spread: float  # of one sample or pair, in the effect's units
+    # If the log-odds of each distinct answer differed by a standard normal: a kernel's bias and a mean's variance.
+    wobble_bias: float
+    wobble_variance: float
 
 
 class Contrast:
@@ -43,11 +59,7 @@ class Contrast:
     def shift(self, signal: str) -> Shift | None:
         """None if the signal is missing, or the same in every sample."""
         if signal not in self._shifts:
-            if (values := self.values(signal)) is not None:
-                self._shifts[signal] = self._mean_shift(values, standardise=signal not in REGRESSION_SIGNALS)
-            else:
-                kernel = self._kernel(signal)
-                self._shifts[signal] = None if kernel is None else self._kernel_shift(kernel)
+            self._shifts[signal] = self._measure(signal)
         return self._shifts[signal]
 
     @cached_property
@@ -85,6 +97,15 @@ class Contrast:
         return {name: _equal(values) for name, values in columns if "" not in values and len(set(values)) > 1}
 
     @cached_property
+    def replaced_share(self) -> float:
+        """About how many of the new answers would have to be swapped to restore the old mix of exact answers."""
+        answers = [(each.identity, each.traits) for each in self.features]
+        old, new = Counter(answers[: len(self.old)]), Counter(answers[len(self.old) :])
+        noise = math.sqrt(1 / len(self.old) + 1 / len(self.new)) / 2
+        shares = ((old[answer] / len(self.old), count / len(self.new)) for answer, count in new.items())
+        return sum(max(0.0, now - then - noise * math.sqrt(then * (1 - then))) for then, now in shares)
+
+    @cached_property
     def overlap(self) -> Array:
         """The cosine between answers' grams."""
         unit = self._grams / np.sqrt(self._grams.sum(axis=1, keepdims=True))
@@ -118,53 +139,88 @@ class Contrast:
         size = len(self.pool)
         return np.asarray((self.same_answer - np.eye(size)) / (size * (size - 1)))
 
-    def _kernel(self, signal: str) -> Array | None:
+    def _trust(self, distrust: float) -> Array:
+        """Copies of one answer rise and fall together when its odds wobble, so each counts for less."""
+        return np.asarray(1 / (1 + distrust * (self.same_answer.sum(axis=1) - 1) / len(self.pool)))
+
+    def _measure(self, signal: str) -> Shift | None:
+        if (values := self.values(signal)) is not None:
+            return self._mean_shift(values, standardise=signal not in REGRESSION_SIGNALS)
         if min(len(self.old), len(self.new)) < 2:
             return None
-        match signal:
-            case "wording":
-                return self.overlap
-            case "form" if self.same_traits:
-                return np.asarray(np.mean(list(self.same_traits.values()), axis=0))
-            case "first_token":
-                return self.first_token_likeness
+        if signal == "blend":
+            novelty, wording = self.shift("novelty"), self.shift("wording")
+            return _blend(novelty, wording) if novelty and wording else None
+        if signal == "wording":
+            openings = np.array([each.openings for each in self.features])
+            kernel = self.overlap + (openings[:, None] == openings).mean(axis=2)
+            return self._kernel_shift(kernel, self._trust(_KERNEL_DISTRUST), self._repeats)
+        if signal == "form" and self.same_traits:
+            return self._kernel_shift(
+                np.mean(list(self.same_traits.values()), axis=0), self._trust(_KERNEL_DISTRUST), self._repeats
+            )
+        if signal == "first_token" and self.first_token_likeness is not None:
+            shift = self._kernel_shift(self.first_token_likeness, np.ones(len(self.pool)), 0.0)
+            if shift and self.first_token_distance < FIRST_TOKEN_JITTER:
+                # Taking the least of the draws as observed can only raise a p-value.
+                return shift._replace(effect=0.0, draws=np.roll(shift.draws, -int(shift.draws.argmin())))
+            return shift
         return None
 
     def _mean_shift(self, values: Array, standardise: bool) -> Shift | None:
         old, new = len(self.old), len(self.new)
-        centred = values - values.mean()
-        spread = math.sqrt(float(centred @ centred) / (old + new - 1))
+        spread = float(values.std(ddof=1))
         if spread < 1e-6:
             return None
         if standardise:
-            centred, spread = centred / spread, 1.0
-        per_sample = 1 / old + 1 / new
+            trust = self._trust(_MEAN_DISTRUST)
+            centred = trust * (values - trust @ values / trust.sum()) / spread
+        else:
+            centred = values - values.mean()
+        per_sample, variance = 1 / old + 1 / new, float(centred @ centred) / (old + new - 1)
         draws = self._labels @ centred * per_sample
-        wobble = max(float(centred @ self._repeats @ centred), _LEAST_WOBBLE * spread**2)
-        weight = 1 / (1 + 10 * wobble) if standardise else 1.0
-        return Shift(float(draws[0]), spread**2 * per_sample, draws, weight, 0.0, wobble)
+        wobble = float(centred @ self._repeats @ centred) + _LEAST_WOBBLE * variance
+        return Shift(float(draws[0]), variance * per_sample, draws, math.sqrt(variance), 0.0, wobble)
 
-    def _kernel_shift(self, kernel: Array) -> Shift | None:
+    def _kernel_shift(self, kernel: Array, trust: Array, repeats: Array | float) -> Shift | None:
         """The unbiased squared maximum mean discrepancy, in units of the kernel's own spread."""
         old, new = len(self.old), len(self.new)
-        size = old + new
-        apart = kernel - np.diag(kernel.diagonal())
-        rows = apart.sum(axis=1) / (size - 2)
-        centred = apart - rows - rows[:, None] + rows.sum() / (size - 1)
-        np.fill_diagonal(centred, 0)
-        spread = math.sqrt(float((centred**2).sum()) / (size * (size - 3)))
+        pairs = (old + new) * (old + new - 3)
+        spread = math.sqrt(float((_centred(kernel) ** 2).sum()) / pairs)
         if spread < 1e-4:
             return None
-        centred = (centred / spread).astype(np.float32)
+        rows = kernel @ trust / trust.sum()
+        centred = _centred(
+            (kernel - rows - rows[:, None] + rows @ trust / trust.sum()) * np.outer(trust, trust / spread)
+        )
         # Every row of `centred` adds up to nothing, so the sum within the new samples fixes the other two.
         per_pair = 1 / (old * (old - 1)) + 1 / (new * (new - 1)) + 2 / (old * new)
-        draws = ((self._labels @ centred) * self._labels).sum(axis=1) * per_pair
-        bias = max(float((centred * self._repeats).sum()), _LEAST_WOBBLE)
-        if kernel is self.__dict__.get("first_token_likeness"):
-            bias = _LEAST_WOBBLE
-            if self.first_token_distance < FIRST_TOKEN_JITTER:
-                draws[0] = draws.min()  # only ever raises the p-value
-        return Shift(float(draws[0]), 2 * per_pair, draws, 1 / (1 + 10 * bias), bias, 2 * bias**2)
+        draws = ((self._labels @ centred.astype(np.float32)) * self._labels).sum(axis=1) * per_pair
+        variance = float((centred**2).sum()) / pairs
+        bias = max(0.0, float((centred * repeats).sum())) + _LEAST_WOBBLE * math.sqrt(variance)
+        return Shift(float(draws[0]), 2 * per_pair * variance, draws, math.sqrt(variance), bias, 0.0)
+
+
+def _blend(mean: Shift, kernel: Shift) -> Shift:
+    """Many changes show a little in both. The two are uncorrelated by chance, and the weight evens their noise."""
+    return Shift(
+        mean.effect + _BLEND * kernel.effect,
+        mean.variance + _BLEND**2 * kernel.variance,
+        mean.draws + _BLEND * kernel.draws,
+        mean.spread,
+        _BLEND * kernel.wobble_bias,
+        mean.wobble_variance,
+    )
+
+
+def _centred(kernel: Array) -> Array:
+    """With nothing on the diagonal, and rows that add up to nothing."""
+    size = len(kernel)
+    apart = kernel - np.diag(kernel.diagonal())
+    rows = apart.sum(axis=1) / (size - 2)
+    centred = apart - rows - rows[:, None] + rows.sum() / (size - 1)
+    np.fill_diagonal(centred, 0)
+    return np.asarray(centred)
 
 
 def _equal(values: Sequence[object]) -> Array:

@@ -86,7 +86,8 @@ def unfamiliar_wording(contrasts: Sequence[Contrast]) -> Change:
 def drift_phrases(contrasts: Mapping[str, Contrast]) -> list[str]:
     """Every plain difference between old and new answers, the most telling first. Never empty."""
     pairs = list(contrasts.values())
-    phrases = [phrase for trait in TRAITS if (phrase := _trait_phrase(contrasts, trait))]
+    traits = [each for trait in TRAITS if (each := _trait_phrase(contrasts, trait))]
+    phrases = [phrase for phrase, cases in traits if 5 * cases >= len(pairs)]
     for signal, noun, words in (
         ("longer", "answers are", ("longer", "shorter")),
         ("more_reasoning", "reasoning is", ("longer", "shorter")),
@@ -105,6 +106,7 @@ def drift_phrases(contrasts: Mapping[str, Contrast]) -> list[str]:
         )
     elif high < 0:
         phrases.append("answers vary less than they did")
+    phrases += [phrase for phrase, _ in traits if phrase not in phrases]
     return phrases or ["the same kinds of answer come in different proportions"]
 
 
@@ -127,7 +129,8 @@ def _ratio_phrase(change: Change, noun: str, words: tuple[str, str]) -> list[str
     return [f"{noun} {ratio:.1f} times {words[high < 0]} ({least:.1f} to {most:.1f})"]
 
 
-def _trait_phrase(contrasts: Mapping[str, Contrast], trait: str) -> str:
+def _trait_phrase(contrasts: Mapping[str, Contrast], trait: str) -> tuple[str, int] | None:
+    """The commonest clear move in this trait, and in how many cases."""
     column = TRAITS.index(trait)
     moves: list[tuple[str, str, float, float]] = []
     for contrast in contrasts.values():
@@ -141,10 +144,10 @@ def _trait_phrase(contrasts: Mapping[str, Contrast], trait: str) -> str:
             if gains[gained] >= max(0.3, min(0.9, 3 * math.sqrt(share * (1 - share) * (1 / size + 1 / new.total())))):
                 moves.append((lost, gained, old[gained] / size, new[gained] / new.total()))
     if not moves:
-        return ""
+        return None
     (lost, gained), count = Counter(move[:2] for move in moves).most_common(1)[0]
     before, after = np.mean([move[2:] for move in moves if move[:2] == (lost, gained)], axis=0).tolist()
     phrase = _TRAIT_PHRASES[trait].format(new=excerpt(gained, 80), old=excerpt(lost, 80))
     if before > 0 or after < 1:
         phrase += f" {after:.0%} of the time, up from {before:.0%}"
-    return phrase + (f" in {counted(count, 'case')}" if len(contrasts) > 1 else "")
+    return phrase + (f" in {counted(count, 'case')}" if len(contrasts) > 1 else ""), count

@@ -1,14 +1,15 @@
 """Whether a signal moved, in one case or across many, and whether by more than a hosted endpoint wobbles."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import IntEnum
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from driftd.detection import exact
-from driftd.detection.contrast import FIRST_TOKEN_JITTER, REGRESSION_SIGNALS, Contrast, Shift
+from driftd.detection.contrast import FIRST_TOKEN_JITTER, KERNEL_SIGNALS, REGRESSION_SIGNALS, Contrast, Shift
 from driftd.detection.exact import Array
 
 # The variance of the difference in an answer's log-odds between two days: usual ones, and with a bad one.
@@ -16,7 +17,14 @@ _USUAL_WOBBLE, _BAD_WOBBLE = 0.5, 1.7
 _SMALL_Z, _LARGE_Z = 3.0, 3.3
 # The least mean effects, small and large, however many cases share them.
 LEAST_DROP = (0.02, 0.1)
-_LEAST_SHIFT = (0.03, 0.08)
+_LEAST_MEAN_SHIFT, _LEAST_KERNEL_SHIFT = (0.1, 0.2), (0.03, 0.06)
+# Even at temperature 0, a hosted endpoint replaces up to about 15% of its answers from one day to another.
+_LEAST_REPLACED = (0.12, 0.18)
+_UNSEEN_SIGNALS = ("first_token", "more_reasoning", "less_reasoning")  # which move while answers stay the same
+# In a single case, small and large: the least rise in the share of answers, and in its log-odds.
+_CASE_DROP = ((0.3, 3.0), (0.7, 4.5))
+_CASE_DRIFT = ((0.65, 4.0), (0.85, 5.5))
+_REWEIGHTED = 0.78
 
 
 class Size(IntEnum):
@@ -40,30 +48,35 @@ def across_cases(contrasts: Sequence[Contrast], signal: str, score_drop: float =
     shifts = [shift for contrast in contrasts if (shift := contrast.shift(signal))]
     if not shifts:
         return Evidence(signal)
-    weights = np.array([shift.weight for shift in shifts])
-    total = float(weights @ [shift.effect for shift in shifts])
-    variance = float(weights**2 @ [shift.variance for shift in shifts])
+    total, variance = sum(shift.effect for shift in shifts), sum(shift.variance for shift in shifts) + 1e-18
     z = total / math.sqrt(variance)
-    effect = total / len(contrasts)
+    unit = 1.0 if signal in REGRESSION_SIGNALS else math.sqrt(fmean(shift.spread**2 for shift in shifts) + 1e-18)
+    scale = unit * len(contrasts)
+    effect = total / scale
     steady_z, bad_day_z = (_beyond_wobble(shifts, total, variance, wobble) for wobble in (_USUAL_WOBBLE, _BAD_WOBBLE))
-    small, large = {"pass_rate": LEAST_DROP, "score": (score_drop - 1e-9,) * 2}.get(signal, _LEAST_SHIFT)
+    least_shift = _LEAST_KERNEL_SHIFT if signal in KERNEL_SIGNALS else _LEAST_MEAN_SHIFT
+    small, large = {"pass_rate": LEAST_DROP, "score": (score_drop - 1e-9,) * 2}.get(signal, least_shift)
     size = Size.WOBBLE
     if bad_day_z >= _LARGE_Z and effect >= large:
         size = Size.LARGE
     elif steady_z >= _SMALL_Z and effect >= small:
         size = Size.SMALL
+    if size and signal not in (*REGRESSION_SIGNALS, *_UNSEEN_SIGNALS):
+        replaced = fmean(contrast.replaced_share for contrast in contrasts)
+        replaced -= math.sqrt(max(0.0, replaced * (1 - replaced)) / sum(len(contrast.new) for contrast in contrasts))
+        size = min(size, Size(sum(replaced >= least for least in _LEAST_REPLACED)))
     if z < 1:
         p_value = 1.0
     elif signal == "pass_rate":
         p_value = more_failures(contrasts)
     else:
-        p_value = exact.permutation_tail([shift.weight * shift.draws for shift in shifts])
-    return Evidence(signal, p_value, z, effect, math.sqrt(variance) / len(contrasts), size, steady_z)
+        p_value = exact.permutation_tail([shift.draws for shift in shifts])
+    return Evidence(signal, p_value, z, effect, math.sqrt(variance) / scale, size, steady_z)
 
 
 def _beyond_wobble(shifts: Sequence[Shift], total: float, variance: float, wobble: float) -> float:
-    expected = wobble * sum(shift.weight * shift.wobble_mean for shift in shifts)
-    added = sum(s.weight**2 * s.wobble_variance * (wobble**2 if s.wobble_mean else wobble) for s in shifts)
+    expected = wobble * sum(shift.wobble_bias for shift in shifts)
+    added = sum(wobble * shift.wobble_variance + (wobble * shift.wobble_bias) ** 2 for shift in shifts)
     return (total - expected) / math.sqrt(variance + added)
 
 
@@ -93,30 +106,34 @@ def case_regression(contrast: Contrast, signal: str, score_drop: float = 0.0) ->
 
 def case_drift(contrast: Contrast) -> Evidence:
     """The clearest way in which one case's new answers can be told from its old ones."""
-    old = len(contrast.old)
-    found = [
-        _flagged("answers", _highest(values, len(contrast.new)), old)
-        for signal in ("novelty", "longer", "shorter", "more_reasoning", "less_reasoning")
-        if (values := contrast.values(signal)) is not None and values.min() < values.max()
-    ]
-    likenesses = list(contrast.same_traits.values())
-    if not contrast.same_answer.all():
-        likenesses += [contrast.same_answer, _nearest(contrast.overlap)]
-    first_token = contrast.first_token_likeness
-    tests = len(found) + len(likenesses) + (first_token is not None)
-    if first_token is not None and contrast.first_token_distance >= 3 * FIRST_TOKEN_JITTER:
-        likenesses.append(first_token)
-    is_new = np.arange(len(contrast.pool)) >= old
-    for likeness in likenesses:
-        others = likeness - np.diag(likeness.diagonal())
-        like_new = others @ is_new / len(contrast.new) > others @ ~is_new / old
-        p_value = exact.neighbour_test(likeness, old, contrast.rng)
-        found.append(_flagged("answers", like_new, old)._replace(p_value=p_value))
+    old, same = len(contrast.old), contrast.same_answer
+    found = [*_by_values(contrast, ("novelty", "longer", "shorter"))]
+    if not same.all():
+        found += [_by_neighbours(contrast, likeness) for likeness in (same, _nearest(contrast.overlap))]
+    found += [_by_neighbours(contrast, likeness) for likeness in contrast.same_traits.values()]
+    if math.prod(contrast.same_traits.values(), start=same)[old:, :old].any(axis=1).mean() >= 0.5:
+        # The old answers in new proportions are just what wobble looks like.
+        found = [e._replace(size=min(e.size, Size.SMALL if e.effect >= _REWEIGHTED else Size.WOBBLE)) for e in found]
+    found += _by_values(contrast, ("more_reasoning", "less_reasoning"))
+    if (likeness := contrast.first_token_likeness) is not None:
+        moved = contrast.first_token_distance >= 3 * FIRST_TOKEN_JITTER
+        found.append(_by_neighbours(contrast, likeness) if moved else Evidence("answers"))
     if not found:
         return Evidence("answers")
     least = min(each.p_value for each in found)
-    clearest = max(found, key=lambda each: (each.size, each.z))
-    return clearest._replace(p_value=min(1.0, tests * least))
+    return max(found, key=lambda each: (each.size, each.z))._replace(p_value=min(1.0, len(found) * least))
+
+
+def _by_values(contrast: Contrast, signals: Sequence[str]) -> Iterator[Evidence]:
+    for signal in signals:
+        if (values := contrast.values(signal)) is not None and values.min() < values.max():
+            yield _flagged("answers", _highest(values, len(contrast.new)), len(contrast.old))
+
+
+def _by_neighbours(contrast: Contrast, likeness: Array) -> Evidence:
+    old, others = len(contrast.old), likeness - np.diag(likeness.diagonal())
+    like_new = others[:, old:].mean(axis=1) > others[:, :old].mean(axis=1)
+    return _flagged("answers", like_new, old)._replace(p_value=exact.neighbour_test(likeness, old, contrast.rng))
 
 
 def one_case(contrast: Contrast, signal: str, score_drop: float = 0.0) -> Evidence:
@@ -168,11 +185,8 @@ def _flagged(signal: str, flags: Array, old: int) -> Evidence:
     before, after = int(flags[:old].sum()), int(flags[old:].sum())
     rise = after / new - before / old
     log_odds = math.log((after + 0.5) * (old - before + 0.5) / ((new - after + 0.5) * (before + 0.5)))
-    size = Size.WOBBLE
-    if rise >= 0.6 and log_odds >= 4.5:
-        size = Size.LARGE
-    elif rise >= 0.3 and log_odds >= 3:
-        size = Size.SMALL
+    steps = _CASE_DRIFT if signal == "answers" else _CASE_DROP
+    size = Size(sum(rise >= least and log_odds >= odds for least, odds in steps))
     share = (before + after) / (old + new)
     z = rise / math.sqrt(share * (1 - share) * (1 / old + 1 / new)) if 0 < share < 1 else 0.0
     smoothed = (after + 0.5) / (new + 1)

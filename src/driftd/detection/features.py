@@ -15,6 +15,9 @@ from driftd.answers import Answer
 from driftd.detection.exact import Array
 
 TRAITS = ("finish", "tools", "shape", "script", "prompt_tokens")
+OPENINGS = 3
+# Between the total surprise of an answer, which shows rambling, and its mean, which shows a higher temperature.
+NOVELTY_DAMPING = 0.6
 
 # On UTF-8: one character of a script that may have no spaces, a word in any other, or a mark.
 _TOKEN = re.compile(rb"[\xe0-\xf4][\x80-\xbf]+|[\w\x80-\xdf]{1,24}|[^ ]")
@@ -26,6 +29,7 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 
 class Features(NamedTuple):
     grams: Array  # sorted 16-bit hashes of its tokens and pairs of tokens
+    openings: tuple[int, ...]  # hashes of its first token, its first two, and so on
     identity: int  # a hash of all of it
     traits: tuple[str, ...]  # in the order of TRAITS; empty where the provider does not say
     length: float  # the logarithm of its characters
@@ -40,8 +44,10 @@ def features_of(answer: Answer) -> Features:
     tools = ", ".join(sorted({f"{call.name}({_keys(call.arguments)})" for call in answer.tool_calls}))
     usage = answer.usage
     prompt_tokens = str(usage.prompt) if usage.prompt and not answer.transcript else ""
+    tokens = _tokens(content + calls)
     return Features(
-        grams=_grams(content + calls),
+        grams=_grams(tokens),
+        openings=tuple(crc32(b" ".join(tokens[:count])) for count in range(1, OPENINGS + 1)),
         identity=crc32(calls, crc32(content)),
         traits=(answer.finish.value, tools or "no tool", _shape(text), _script(text), prompt_tokens),
         length=math.log(4 + len(text) + len(calls)),
@@ -50,11 +56,15 @@ def features_of(answer: Answer) -> Features:
     )
 
 
-def _grams(content: bytes) -> Array:
+def _tokens(content: bytes) -> list[bytes]:
     head = _HEAD * _BYTES_PER_TOKEN
     tokens = _TOKEN.findall(content, 0, head)
     if len(content) > head or len(tokens) > _HEAD + _TAIL:
         tokens = tokens[:_HEAD] + _TOKEN.findall(content[-_TAIL * _BYTES_PER_TOKEN :])[-_TAIL:]
+    return tokens
+
+
+def _grams(tokens: list[bytes]) -> Array:
     singles = [1, *map(crc32, tokens), 2]
     hashes = {*singles[1:-1], *map(crc32, [*tokens, b"\xff"], singles)}
     return np.array(sorted({value & 0xFFFF for value in hashes}), np.uint16)
@@ -103,8 +113,8 @@ def rarity(counts: Array, others: int) -> Array:
 
 
 def novelties(table: Array) -> Array:
-    """Each answer's mean rarity of grams, against the other rows."""
-    return np.asarray(table @ rarity(table.sum(axis=0) - 1, len(table) - 1) / table.sum(axis=1))
+    """Each answer's surprise, against the other rows."""
+    return np.asarray(table @ rarity(table.sum(axis=0) - 1, len(table) - 1) / table.sum(axis=1) ** NOVELTY_DAMPING)
 
 
 def first_token_table(answers: Sequence[Features]) -> tuple[list[str], Array]:

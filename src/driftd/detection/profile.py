@@ -13,19 +13,33 @@ import numpy as np
 
 from driftd.answers import Sample
 from driftd.detection.exact import Array
-from driftd.detection.features import Features, features_of, first_token_table, gram_table, novelties, rarity
+from driftd.detection.features import (
+    NOVELTY_DAMPING,
+    OPENINGS,
+    Features,
+    features_of,
+    first_token_table,
+    gram_table,
+    novelties,
+    rarity,
+)
 
-PROFILE_VERSION = 1
+PROFILE_VERSION = 3
 
-# A reading is one row: these five values, their means and variances in the baseline, then a sketch of the wording.
+# A reading is one row: these five values, their means and variances in the baseline, then a sketch of the wording
+# and the mean product of two unchanged answers' sketches, which comes from the error in the baseline's own mean.
 FAILED, ODD, SCORE_LOSS, NOVELTY, LENGTH = range(5)
 SCALARS = 5
 SKETCH_SIZE = 32
 VALUES, MEANS, VARIANCES = (slice(start, start + SCALARS) for start in range(0, 3 * SCALARS, SCALARS))
-SKETCH = slice(3 * SCALARS, None)
+SKETCH = slice(3 * SCALARS, 3 * SCALARS + SKETCH_SIZE)
+SKETCH_BIAS, SKETCH_TRUST = SKETCH.stop, SKETCH.stop + 1
 
-_RARE_SHARE = 0.15
-_FARTHEST = 3.0  # standard deviations, so that one wild answer cannot speak for a whole suite
+_RARE_SHARE = 0.05
+_MOST_ODD = 0.2
+# In standard deviations. One wild answer must not speak for a whole suite, and a share of calls that goes to another
+# model shows in the high tail of novelty alone.
+_NOVELTY_SPAN, _LENGTH_SPAN = (0.3, 4.5), (-3.0, 3.0)
 
 
 class Profile(msgspec.Struct, frozen=True, array_like=True):
@@ -43,6 +57,8 @@ class Profile(msgspec.Struct, frozen=True, array_like=True):
     variances: list[float]
     sketch: bytes
     sketch_scale: float
+    sketch_bias: float
+    sketch_trust: float
 
 
 decode_profile = msgspec.msgpack.Decoder(Profile).decode
@@ -60,11 +76,16 @@ def build_profile(samples: Sequence[Sample]) -> bytes:
     usual = [_usual(column) for column in columns]
     odd = sum(any(common and value not in common for value, common in zip(row, usual, strict=True))
               for row in zip(*columns, strict=True))  # fmt: skip
-    failing, odd_share = ((count + 0.3) / (size + 0.6) for count in (sum(not s.passed for s in samples), odd))
+    failing = (sum(not sample.passed for sample in samples) + 0.2) / (size + 0.4)
+    odd_share = min(_MOST_ODD, (odd + (0.2 if len(usual[0]) == 1 and not odd else 0.6)) / (size + 1))
     losses = np.array([-sample.score for sample in samples if sample.score is not None] or [0.0])
-    sketches = np.array([_sketch(each.grams) for each in features])
+    sketches = np.array([_sketch(each) for each in features])
     centred = sketches - sketches.mean(axis=0)
     products = (centred @ centred.T)[~np.eye(size, dtype=bool)]
+    sketch_scale = (float(products @ products) / max(1, len(products)) + 0.005) ** -0.25
+    scales = [(float(values.mean()), max(float(values.std()), 0.1)) for values in (novelty, length)]
+    # New answers lie a little further out than those that set the scale.
+    usual_novelty = sum(_standard(each, scales[0], _NOVELTY_SPAN) for each in novelty.tolist()) / size + 0.5 / size
     first_token, reach = _first_token([each for each in features if each.first_token])
     times = sorted(sample.at for sample in samples)
     return msgspec.msgpack.encode(
@@ -78,16 +99,19 @@ def build_profile(samples: Sequence[Sample]) -> bytes:
             ranges=[_range(novelty), _range(length), _range(reasoning)],
             first_token=first_token,
             first_token_reach=reach,
-            scales=[(float(values.mean()), max(float(values.std()), 0.1)) for values in (novelty, length)],
-            means=[failing, odd_share, float(losses.mean()), 0.0, 0.0],
+            scales=scales,
+            means=[failing, odd_share, float(losses.mean()), usual_novelty, 0.0],
             variances=[
                 failing * (1 - failing),
                 odd_share * (1 - odd_share),
                 float(losses.var()) + 0.001,
-                *(min(1.0, float(values.var()) / 0.01 + 0.2) for values in (novelty, length)),
+                0.45 * min(1.0, float(novelty.var()) / 0.01 + 0.2),
+                min(1.0, float(length.var()) / 0.01 + 0.2),
             ],
             sketch=sketches.mean(axis=0).astype(np.float16).tobytes(),
-            sketch_scale=(float(products @ products) / max(1, len(products)) + 0.002) ** -0.25,
+            sketch_scale=sketch_scale,
+            sketch_trust=1 / (1 + 4 * sum(n * (n - 1) for n in Counter(columns[0]).values()) / size**2),
+            sketch_bias=float((centred**2).sum()) * sketch_scale**2 / size / max(1, size - 1),
         )
     )
 
@@ -101,17 +125,22 @@ def read(stored: bytes, sample: Sample) -> Array:
     places = grams[:-1].searchsorted(features.grams)
     unseen = math.log((profile.size + 0.2) / 0.2)
     rarities = np.where(grams[places] == features.grams, np.frombuffer(profile.rarities, np.float16)[places], unseen)
-    novelty = float(rarities.sum(dtype=np.float32)) / len(rarities)
+    novelty = float(rarities.sum(dtype=np.float32)) / len(rarities) ** NOVELTY_DAMPING
     standard = (
-        max(-_FARTHEST, min(_FARTHEST, (value - centre) / spread))
-        for value, (centre, spread) in zip((novelty, features.length), profile.scales, strict=True)
+        _standard(novelty, profile.scales[0], _NOVELTY_SPAN),
+        _standard(features.length, profile.scales[1], _LENGTH_SPAN),
     )
     loss = profile.means[SCORE_LOSS] if sample.score is None else -sample.score
-    reading = np.empty(3 * SCALARS + SKETCH_SIZE, np.float32)
+    reading = np.empty(SKETCH_TRUST + 1, np.float32)
     scalars = (not sample.passed, _is_odd(profile, features, novelty), loss, *standard)
     reading[: SKETCH.start] = (*scalars, *profile.means, *profile.variances)
-    reading[SKETCH] = (_sketch(features.grams) - np.frombuffer(profile.sketch, np.float16)) * profile.sketch_scale
+    reading[SKETCH] = (_sketch(features) - np.frombuffer(profile.sketch, np.float16)) * profile.sketch_scale
+    reading[SKETCH_BIAS:] = profile.sketch_bias, profile.sketch_trust
     return reading
+
+
+def _standard(value: float, scale: tuple[float, float], span: tuple[float, float]) -> float:
+    return max(span[0], min(span[1], (value - scale[0]) / scale[1]))
 
 
 def _is_odd(profile: Profile, features: Features, novelty: float) -> bool:
@@ -135,14 +164,14 @@ def _categories(features: Features) -> list[int]:
 def _usual(values: Sequence[int]) -> list[int]:
     counts = Counter(values)
     common = [value for value, count in counts.items() if count > min(len(values) - 1, 1)]
-    varies = sum(counts[value] for value in common) < (1 - _RARE_SHARE) * len(values)
+    varies = sum(counts[value] for value in common) < len(values) - max(len(values) >= 4, _RARE_SHARE * len(values))
     return [] if varies or 0 in common else common
 
 
 def _range(values: Array) -> tuple[float, float]:
     if not len(values):
         return -math.inf, math.inf
-    margin = 0.7 * float(values.std()) + 0.05
+    margin = 0.8 * float(values.std()) + 0.05
     return float(values.min()) - margin, float(values.max()) + margin
 
 
@@ -155,7 +184,9 @@ def _first_token(features: Sequence[Features]) -> tuple[dict[str, float], float]
     return dict(zip(tokens, mean.tolist(), strict=True)), reach
 
 
-def _sketch(grams: Array) -> Array:
-    """A short vector whose products with others approximate the overlap of grams."""
-    halves = np.bincount(grams & (2 * SKETCH_SIZE - 1), minlength=2 * SKETCH_SIZE)
-    return np.asarray((halves[:SKETCH_SIZE] - halves[SKETCH_SIZE:]) / math.sqrt(len(grams)))
+def _sketch(features: Features) -> Array:
+    """A short vector whose products with others approximate how alike their wording is."""
+    halves = np.bincount(features.grams % (2 * SKETCH_SIZE), minlength=2 * SKETCH_SIZE) / math.sqrt(len(features.grams))
+    for opening in features.openings:
+        halves[opening * 0x9E3779B1 >> 20 & 2 * SKETCH_SIZE - 1] += OPENINGS**-0.5
+    return np.asarray(halves[:SKETCH_SIZE] - halves[SKETCH_SIZE:])

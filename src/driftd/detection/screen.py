@@ -14,7 +14,9 @@ from driftd.detection.profile import (
     SCALARS,
     SCORE_LOSS,
     SKETCH,
+    SKETCH_BIAS,
     SKETCH_SIZE,
+    SKETCH_TRUST,
     VALUES,
     VARIANCES,
 )
@@ -24,14 +26,21 @@ WORDING, SHORTNESS = SCALARS, SCALARS + 1
 CHANNELS = SCALARS + 2
 WORSE = np.isin(np.arange(CHANNELS), (FAILED, SCORE_LOSS))
 
-_UNLIKELY = 0.21  # one failure, or one odd answer, is suspicious in a case where it is this rare
-_CASE_SLACK, _CASE_LIMIT = 0.7, 4.5
-_GROUP_SLACK = 0.5
-_FADE = 0.85  # of the remembered direction in which a case's wording departs, per reading
+# One failure, or one odd answer, is suspicious in a case where it is this rare.
+_UNLIKELY, _UNLIKELY_IF_THOROUGH = np.array([0.19, 0.21]), 0.26
+_CASE_SLACK, _CASE_LIMIT = np.array([0.7, 1, 0.7, 1, 1.2, 1.5, 1.2], np.float32), 4.5
+_GROUP_SLACK = np.array([0.9, 1.4, 0.6, 1.0, 1.4, 0.8, 1.4], np.float32)
+_WORSE_SLACK = np.where(WORSE, 0.55, np.inf).astype(np.float32)
+_FLUKE_FADE, _MOST_FLUKES = np.float32(0.98), np.array([6, 0.9])  # recent failures and odd answers of a case
+_RESTLESS = np.array([4.5, 3.5])
+_FADE = 0.9  # of the remembered direction in which a case's wording departs, per reading
+# The sum and the norm of the weights of so many faded readings.
+_WEIGHTS = np.r_[0, (_FADE ** np.arange(50)).cumsum()].astype(np.float32)
+_NORMS = np.sqrt(np.r_[1, (_FADE ** np.arange(0, 100, 2)).cumsum()]).astype(np.float32)
 _DIRECTION_STEP = 1 / 16
 _LONGEST_AVERAGE = 40
-# Added to a group's variance, so that one failure among spotless cases is that case's affair.
-_ONE_CASE = np.array([0.6, 0.6, 0.002, 1, 1, 1, 1], np.float32)
+_LEAST_VARIANCE = np.array([0.15, 0.5, 0.002, 0.5, 1, 0.02, 1], np.float32)
+_ONE_CASE = 1.6  # the most that it adds to a group's score: one case's trouble is its own affair
 
 
 class Deviations(msgspec.Struct, frozen=True):
@@ -42,7 +51,6 @@ class Deviations(msgspec.Struct, frozen=True):
     baseline_variances: Array
     from_expected: Array  # differs where a known change has moved what is expected
     variances: Array
-    unlikely: Array
 
     @classmethod
     def joined(cls, parts: Sequence["Deviations"]) -> "Deviations":
@@ -58,12 +66,13 @@ class Screen:
             ((groups, CHANNELS), np.float32),
             ((cases, SKETCH_SIZE), np.int8),
             ((cases,), np.uint8),
+            ((cases, len(_UNLIKELY)), np.float16),
             ((cases, 2 * CHANNELS + 1), np.float32),
         ]
         self._arrays: list[Array] = [np.zeros(shape, kind) for shape, kind in layout]
         for array, saved in zip(self._arrays, stored, strict=False):
             array[...] = np.frombuffer(saved, array.dtype).reshape(array.shape)
-        self.case_sums, self.group_sums, self._directions, self._ages, known = self._arrays
+        self.case_sums, self.group_sums, self._directions, self._ages, self._flukes, known = self._arrays
         self._known_counts, self._known_means, self._known_squares = known[:, 0], *np.split(known[:, 1:], 2, axis=1)
 
     def stored(self) -> list[bytes]:
@@ -73,37 +82,55 @@ class Screen:
         """Takes at most one reading per case, and learns from it which way that case's wording leans."""
         moved, variances = np.empty((2, len(rows), CHANNELS), np.float32)
         moved[:, :SCALARS] = readings[:, VALUES] - readings[:, MEANS]
-        moved[:, WORDING] = self._along_direction(rows, readings[:, SKETCH])
+        trust = readings[:, SKETCH_TRUST]
+        moved[:, WORDING] = trust * self._along_direction(rows, readings[:, SKETCH], readings[:, SKETCH_BIAS])
         moved[:, SHORTNESS] = -moved[:, LENGTH]
         variances[:, :SCALARS] = readings[:, VARIANCES]
-        variances[:, WORDING] = 1
+        variances[:, WORDING] = 1.5 * trust**2
         variances[:, SHORTNESS] = variances[:, LENGTH]
         from_expected, spread = moved, variances
         if (counts := self._known_counts[rows, None]).any():
             from_expected = moved - self._known_means[rows]
             known = (self._known_variances(rows) * counts + variances) / (counts + 1) * (1 + 1 / np.maximum(counts, 1))
             spread = np.where(counts > 0, np.maximum(known, variances / 2), variances)
-        unlikely = np.zeros(moved.shape, bool)
-        unlikely[:, : ODD + 1] = from_expected[:, : ODD + 1] >= 1 - _UNLIKELY
-        loss = from_expected[:, SCORE_LOSS]
-        unlikely[:, SCORE_LOSS] = (loss > 0) & (loss * loss >= 4 * spread[:, SCORE_LOSS])
-        return Deviations(rows, moved, variances, from_expected, spread, unlikely)
+        return Deviations(rows, moved, variances, from_expected, spread)
 
-    def add_to_cases(self, seen: Deviations) -> Array:
-        """Marks the channels in which each of these cases is now suspicious."""
-        scores = np.minimum(seen.from_expected / np.sqrt(seen.variances), 3)
+    def add_to_cases(self, seen: Deviations, thorough: bool = False) -> Array:
+        """Marks the channels in which each case is now suspicious. Unless `thorough`, flukes breed patience."""
+        scores = np.minimum(seen.from_expected / np.sqrt(seen.variances), 3.5)
         sums = np.maximum(self.case_sums[seen.rows] + scores - _CASE_SLACK, 0)
         self.case_sums[seen.rows] = np.minimum(sums, 2 * _CASE_LIMIT)
-        return np.asarray(seen.unlikely | (sums >= _CASE_LIMIT))
+        flags = sums >= _CASE_LIMIT
+        binary = seen.from_expected[:, : ODD + 1]
+        if thorough:
+            flags[:, : ODD + 1] |= binary >= 1 - _UNLIKELY_IF_THOROUGH
+        else:
+            flags[:, : ODD + 1] |= (binary >= 1 - _UNLIKELY) & (self._flukes[seen.rows] < _MOST_FLUKES)
+        loss = seen.from_expected[:, SCORE_LOSS]
+        flags[:, SCORE_LOSS] |= (loss > 0) & (loss * loss >= 4 * seen.variances[:, SCORE_LOSS])
+        return np.asarray(flags)
+
+    def count_flukes(self, seen: Deviations) -> None:
+        """For a pass in which nothing was found."""
+        happened = seen.from_baseline[:, : ODD + 1] > 0
+        self._flukes[seen.rows] = self._flukes[seen.rows] * _FLUKE_FADE + happened
+
+    def seldom_fails(self, row: int) -> bool:
+        return bool(self._flukes[row, FAILED] < 0.5)
+
+    def is_restless(self, row: int) -> bool:
+        """Have quiet runs shown that this case often fails, or gives odd answers?"""
+        return bool((self._flukes[row] >= _RESTLESS).any())
 
     def add_to_group(self, group: int, seen: Deviations, members: Array, only_worse: bool) -> float:
         """`members` marks the group's cases. Returns its highest sum."""
-        chosen = members[seen.rows].astype(np.float32)
+        chosen = members[seen.rows]
         sums = self.group_sums[group]
         if chosen.any():
-            scores = chosen @ seen.from_expected / np.sqrt(chosen @ seen.variances + _ONE_CASE)
-            np.clip(sums + scores - _GROUP_SLACK, 0, 10, out=sums)
-        return float((sums[WORSE] if only_worse else sums).max())
+            spread = np.sqrt(seen.variances[chosen].sum(axis=0) + _LEAST_VARIANCE)
+            scores = np.minimum(seen.from_expected[chosen] / spread, _ONE_CASE).sum(axis=0)
+            sums[:] = (sums + scores - (_WORSE_SLACK if only_worse else _GROUP_SLACK)).clip(0, 10)
+        return float(sums.max())
 
     def expect(self, seen: Deviations, covered: Array) -> None:
         """Averages readings into what is expected of the cases that a known change covers."""
@@ -117,11 +144,15 @@ class Screen:
     def expect_baseline(self, cases: Array) -> None:
         self._arrays[-1][cases] = 0
 
-    def leaning_back(self, seen: Deviations, members: Array) -> float:
+    def restart(self, cases: Array) -> None:
+        """Something else is expected of these cases from now on."""
+        self.case_sums[cases] = self.group_sums[:] = 0
+
+    def leaning_back(self, seen: Deviations, members: Array, only_worse: bool) -> float:
         """The log-odds that these readings come from the baseline again, by the channel that had moved most."""
         chosen = members[seen.rows]
         rows = seen.rows[chosen]
-        gaps = self._known_means[rows].sum(axis=0)
+        gaps = self._known_means[rows].sum(axis=0) * (WORSE if only_worse else 1)
         noise = np.maximum(seen.variances, seen.baseline_variances)[chosen].sum(axis=0) + 1e-6
         clearest = int((gaps**2 / noise).argmax())
         position = seen.from_baseline[chosen, clearest].sum()
@@ -130,11 +161,10 @@ class Screen:
     def _known_variances(self, rows: Array) -> Array:
         return np.asarray(np.maximum(self._known_squares[rows] - self._known_means[rows] ** 2, 0))
 
-    def _along_direction(self, rows: Array, sketches: Array) -> Array:
+    def _along_direction(self, rows: Array, sketches: Array, biases: Array) -> Array:
         directions = self._directions[rows] * np.float32(_DIRECTION_STEP)
         ages = self._ages[rows]
-        terms = np.maximum((1 - _FADE ** (2.0 * ages)) / (1 - _FADE**2), 1)
-        along = np.einsum("ij,ij->i", directions, sketches) / np.sqrt(terms)
+        along = (np.einsum("ij,ij->i", directions, sketches) - biases * _WEIGHTS[ages]) / _NORMS[ages]
         self._directions[rows] = np.rint((directions * _FADE + sketches) / _DIRECTION_STEP).clip(-127, 127)
-        self._ages[rows] = np.minimum(ages + 1, 50)
-        return np.asarray(along.clip(-3, 3))
+        self._ages[rows] = np.minimum(ages + 1, len(_WEIGHTS) - 1)
+        return np.asarray(along.clip(-4, 5))

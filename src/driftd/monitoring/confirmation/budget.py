@@ -42,13 +42,12 @@ class Ledger(Struct):
 
 
 def level(policy: Policy, number: int, earlier_requests: int | None = None) -> float:
-    """Half of the budget favours a month's first confirmations. The other half keeps the level from dwindling."""
-    runs = sum(policy.runs_per_year.values())
+    """Most of the budget favours a month's first confirmations. The rest keeps the level from dwindling."""
     early = 2 / ((number + 1) * (number + 2)) / 12
     if earlier_requests is None:
-        share = 1 - _RESERVED_FOR_REQUESTS
-        even = 1 / max(runs, 12) if number <= max(runs, 12) / 12 else 0.0
+        runs = max(sum(policy.runs_per_year.values()), 12)
+        share = (1 - _RESERVED_FOR_REQUESTS) * (0.8 * early + 0.2 * (number <= runs / 12) / runs)
     else:
-        share = _RESERVED_FOR_REQUESTS
-        even = 3 / ((earlier_requests + 3) * (earlier_requests + 4))
-    return min(policy.false_alarms_per_year * share * max(early, even) / 2, 0.05)
+        # These two count different things, so the larger may be used but not their sum.
+        share = _RESERVED_FOR_REQUESTS * max(early, 3 / ((earlier_requests + 3) * (earlier_requests + 4))) / 2
+    return min(policy.false_alarms_per_year * share, 0.05)

@@ -18,6 +18,7 @@ _MOST_LISTED = 100
 _NAMING_RATE = 0.01  # of false names among the cases that a confirmed group names
 _SIGNAL_NAMES = {
     "novelty": "wording",
+    "blend": "wording",
     "answers": "wording",
     "longer": "length",
     "shorter": "length",
@@ -53,11 +54,13 @@ def claim_of(
         change = describe.unfamiliar_wording(list(contrasts.values()))
         phrases = describe.drift_phrases(contrasts)[:3]
         if example := describe.example(contrasts[moved[0]]):
-            phrases.append(f"for example {example}")
+            phrases.append(f"for example {example}" + f" in {describe.named(moved[:1])}" * (len(contrasts) > 1))
         what = f"Answers changed {where}: {'; '.join(phrases)}"
     tags = _tags(moved, subjects)
     if subject.scope != "case":
-        what += f"; most in {describe.named(moved)}" + (f" (tags: {describe.named(tags)})" if tags else "")
+        what += f"; most in {describe.named(moved)}" + (
+            f" (tags: {describe.named(tags)})" if tags and subject.scope != "tag" else ""
+        )
     finding = Finding(
         kind=kind,
         signal=_SIGNAL_NAMES.get(signal, signal),

@@ -10,7 +10,7 @@ from driftd.detection.profile import decode_profile
 from driftd.detection.screen import Deviations
 from driftd.findings import Kind
 from driftd.monitoring.confirmation import growth, judge
-from driftd.monitoring.confirmation.claims import claim_of, judge_claim
+from driftd.monitoring.confirmation.claims import claim_of, judge_claim, named_cases
 from driftd.monitoring.confirmation.contract import Occasion
 from driftd.monitoring.confirmation.followup import FollowUp, measure
 from driftd.monitoring.confirmation.fresh import Fresh
@@ -37,18 +37,25 @@ class Docket:
 
     def notice(self, seen: Deviations) -> None:
         for claim in self.memory.claims:
-            leaning = self.screening.screen.leaning_back(seen, self.subjects.mask_of(self._cases(claim)))
-            claim.easing = max(0.0, claim.easing + leaning)
+            members = self.subjects.mask_of(self._cases(claim))
+            leaning = self.screening.screen.leaning_back(seen, members, only_worse=claim.finding.kind is not Kind.DRIFT)
+            # Someone who asks has often just mended something, so doubt is enough.
+            claim.easing = max(0.0, claim.easing + leaning + 1.5 * _EASING_LIMIT * self.on_request)
 
     def update(self, found: Sequence[Claim]) -> None:
         if not (found or self._had_claims):
             return
         due = [claim for claim in self.memory.claims if self._is_due(claim)]
         if due:
-            needed = {case for claim in due for case in self._cases(claim)} - self.screening.profiles.keys()
+            needed = {
+                case for each in self.memory.claims for case in self._cases(each)
+            } - self.screening.profiles.keys()
             self.screening.profiles.update(self.fresh.source.profiles(needed) if needed else {})
         found = self._consult_judge([claim for claim in found if self._is_news(claim)], due)
         ended = self._follow_up([claim for claim in due if not is_judge(claim)])
+        if ended and not any(map(is_judge, self.memory.claims)):
+            # What was undone for one finding was probably undone for the others.
+            ended += self._follow_up([claim for claim in self.memory.claims if claim.checked < self.now])
         for claim in found:
             self._admit(claim, ended)
         self._set_expectations()
@@ -59,7 +66,7 @@ class Docket:
         return self.subjects.all[claim.subject].cases
 
     def _is_due(self, claim: Claim) -> bool:
-        if claim.easing > (0 if self.on_request else _EASING_LIMIT):
+        if claim.easing > _EASING_LIMIT:
             return True
         if claim.due is None:
             return self.now - claim.checked >= DAY or (is_judge(claim) and self.on_request)
@@ -78,7 +85,7 @@ class Docket:
                 if old.due is not None:
                     if old.finding.large or not claim.finding.large:
                         return False
-                elif _is_worse(claim, old):
+                elif old.checked and _is_worse(claim, old):
                     claim.beyond = old.effect
                 else:
                     return False
@@ -120,6 +127,8 @@ class Docket:
             if each.blocked:
                 self.stalled |= claim.due is not None
                 continue
+            if not claim.checked:
+                self._relearn(claim, each.evidence)
             claim.checked, claim.easing = self.now, 0.0
             if each.gone:
                 self._end(claim)
@@ -129,6 +138,14 @@ class Docket:
             elif self.now >= claim.due and (claim.finding.large or not self._is_young(claim)):
                 self._stand(claim)
         return ended
+
+    def _relearn(self, claim: Claim, evidence: Evidence) -> None:
+        """For a claim that was restored from its finding alone."""
+        self._moved.update(self._cases(claim))
+        if claim.finding.kind is Kind.DRIFT:
+            claim.effect = max(claim.effect, evidence.effect)
+        elif claim.signal in REGRESSION_SIGNALS and not claim.regressed:
+            claim.regressed = tuple(named_cases(self.fresh.everything(self._cases(claim)), claim.signal))
 
     def _revise(self, claim: Claim, evidence: Evidence) -> None:
         """A standing claim is restated only when it has clearly changed."""
@@ -206,8 +223,7 @@ class Docket:
         screening.read_fresh(self.fresh.samples)
         screen.expect_baseline(moved | ~covered)
         if moved.any():
-            screen.case_sums[moved] = 0
-            screen.group_sums[:] = 0
+            screen.restart(moved)
         if not self.fresh.blocked or moved.any():
             for seen in screening.passes:
                 screen.expect(seen, covered)

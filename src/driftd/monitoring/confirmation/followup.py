@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from driftd.detection.contrast import DRIFT_SIGNALS, Contrast
 from driftd.detection.evidence import Evidence, Size, across_cases, one_case, under_floor
+from driftd.findings import Kind
 from driftd.monitoring.confirmation.memory import Claim
 from driftd.monitoring.confirmation.policy import Policy
 from driftd.monitoring.confirmation.subjects import Subject
 from driftd.monitoring.confirmation.trials import Sequential
 
 _NEAR = 0.35  # of the confirmed effect
-_FEWEST_FOR_RECOVERY = 11  # samples in all
-_AGAIN_Z = 2.5
+_FEWEST = 11  # samples in all, behind a recovery or a small change in one case
 
 
 def measure(subject: Subject, signal: str, contrasts: Mapping[str, Contrast], policy: Policy) -> Evidence:
@@ -32,31 +32,44 @@ class FollowUp(Sequential):
 
     def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
         self.evidence = measure(self.subject, self.claim.signal, contrasts, self.policy)
-        if self._still_there(last):
+        if self.claim.due is None:
+            if self._above(self._halfway, last) or (self._is_drift and self.evidence.size is Size.LARGE):
+                return False
+            self.gone = (last or size * len(contrasts) >= _FEWEST) and self._back(last)
+        elif self._found_again(size, last):
             return False
-        if self.claim.due is not None:
-            self.gone = last or self.evidence.effect + self.evidence.error < self._halfway
-        elif size * len(contrasts) >= _FEWEST_FOR_RECOVERY or last:
-            self.gone = self._back(last)
-            if self.gone and self.claim.signal in DRIFT_SIGNALS:
-                # One change may have given way to another.
-                others = [measure(self.subject, signal, contrasts, self.policy) for signal in DRIFT_SIGNALS]
-                if (other := max(others, key=lambda each: (each.size, each.steady_z))).size is Size.LARGE:
-                    self.evidence, self.gone = other, False
-                    return False
+        else:
+            faint = self.evidence.z < 2 or self.claim.beyond > 0
+            self.gone = last or (faint and self.evidence.effect + self.evidence.error < self._halfway)
+        if self.gone and self.claim.signal in DRIFT_SIGNALS and not self.claim.beyond:
+            # One change may have given way to another.
+            others = [measure(self.subject, signal, contrasts, self.policy) for signal in DRIFT_SIGNALS]
+            if (other := max(others, key=lambda each: (each.size, each.steady_z))).size is Size.LARGE:
+                self.evidence, self.gone = other, False
+                return False
         return not self.gone
 
     @property
-    def _halfway(self) -> float:
-        return 0.0 if self.subject.floor and not self.claim.beyond else (self.claim.effect + self.claim.beyond) / 2
+    def _is_drift(self) -> bool:
+        return self.claim.finding.kind is Kind.DRIFT
 
-    def _still_there(self, last: bool) -> bool:
-        evidence = self.evidence
-        if evidence.effect - (0 if last else evidence.error) <= self._halfway or evidence.z < 2:
-            return False
-        if self.claim.due is None or self.claim.finding.large:
-            return True
-        return evidence.size > Size.WOBBLE or (self.subject.scope != "case" and evidence.steady_z >= _AGAIN_Z)
+    @property
+    def _halfway(self) -> float:
+        return 0.0 if self.subject.floor else (self.claim.effect + self.claim.beyond) / 2
+
+    def _above(self, line: float, last: bool) -> bool:
+        return self.evidence.effect - (0 if last else self.evidence.error) > line and self.evidence.z >= 2
+
+    def _found_again(self, size: int, last: bool) -> bool:
+        """After minutes, a large change need only show that it was no blip. After a day, wobble must be ruled out."""
+        claim, found = self.claim, self.evidence.size
+        if self.subject.floor or claim.beyond:
+            return self._above(self._halfway, last)
+        if self.subject.scope != "case":
+            return found > Size.WOBBLE or (claim.finding.large and self._above(self._halfway, last))
+        if claim.finding.large:
+            return found > Size.WOBBLE and self._above(self._halfway, last)
+        return found > Size.WOBBLE and (last or size >= _FEWEST) and self._above(0.75 * claim.effect, last)
 
     def _back(self, last: bool) -> bool:
         """The whole interval must be near the baseline, or at the largest sample the estimate."""
@@ -64,5 +77,8 @@ class FollowUp(Sequential):
         reach = evidence.effect + (0 if last else 1.5 * evidence.error)
         if self.subject.floor:
             return reach <= 0
+        if self.claim.signal == "answers":
+            # The clearest of many differences is never quite nothing, least of all against a few baseline samples.
+            return reach < (2 * _NEAR if last and evidence.p_value > 0.05 else _NEAR) * self.claim.effect
         unremarkable = evidence.z < 2 or evidence.effect < 0.15 * self.claim.effect
-        return reach < _NEAR * self.claim.effect and (unremarkable or self.claim.signal == "answers")
+        return reach < _NEAR * self.claim.effect and unremarkable

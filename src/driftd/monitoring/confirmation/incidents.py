@@ -9,7 +9,8 @@ from driftd.monitoring.confirmation.subjects import Subjects
 from driftd.monitoring.confirmation.trials import family_of
 
 _SCOPES = ("overall", "tag", "case")
-_EFFECT_IF_FORGOTTEN = 0.5
+_DRIFT_SIGNAL_OF = {"form": "form", "first_token": "first_token"}
+_EFFECT_IF_FORGOTTEN = 0.4
 
 
 def is_judge(claim: Claim) -> bool:
@@ -46,7 +47,7 @@ def _restored(finding: Finding, subjects: Subjects) -> Claim | None:
     if (subject := subjects.behind(finding)) is None:
         return None
     if finding.kind is Kind.DRIFT:
-        signal = "answers" if subject.scope == "case" else "wording"
+        signal = "answers" if subject.scope == "case" else _DRIFT_SIGNAL_OF.get(finding.signal, "blend")
         return Claim(subject=subject.index, signal=signal, effect=_EFFECT_IF_FORGOTTEN, finding=finding)
     effect = (finding.before or 0.0) - (finding.after or 0.0)
     regressed = subject.cases if subject.scope == "case" else ()

@@ -30,7 +30,7 @@ class Inquiry:
     def investigate(self, case_set: CaseSet, first: Sequence[Deviations], new: Deviations) -> None:
         """`first` is the first pass of the whole set, and `new` the part of it that no earlier call has seen."""
         screening = self.screening
-        suspects = screening.suspicious_cases(new)
+        suspects = screening.suspicious_cases(new, self.occasion.trigger == "request")
         groups = [group for group in self.subjects.groups if group.case_set == case_set]
         whole = first[0] if len(first) == 1 else Deviations.joined(first)
         heights = {group: screening.height(group, whole) for group in groups}
@@ -82,6 +82,8 @@ class Inquiry:
                 self.fresh.fill({case: start + glance for case, start in trials[group].starts.items()})
             for seen in self.screening.read_fresh(self.fresh.samples):
                 heights.update({group: self.screening.height(group, seen) for group in unsure})
+        for group, trial in trials.items():
+            trial.leads = self.screening.leads(group)
         self.dismissed += sum(height < GLANCE_AT for height in heights.values())
         return [trial for group, trial in trials.items() if heights[group] >= GLANCE_AT]
 
@@ -116,7 +118,7 @@ class Inquiry:
         return self.memory.ledger.next_level(subject.index, self.policy, self.occasion) * self.subjects.share(subject)
 
     def _make_nameable(self, cases: Sequence[str]) -> None:
-        for size in self.policy.group_looks[1:3]:
+        for size in self.policy.case_looks[1:3]:
             unclear = [
                 case
                 for case, contrast in self.fresh.everything(cases).items()
@@ -127,12 +129,22 @@ class Inquiry:
     def _pursue(self, trials: Sequence[Trial], suspects: dict[str, bool] | None = None) -> None:
         pursue(trials, self.fresh)
         for trial in trials:
-            self.found.update({(trial.subject, family): evidence for family, evidence in trial.found.items()})
+            for family, evidence in trial.found.items():
+                self.found[trial.subject, family] = self._tempered(trial.subject, evidence)
             self.serious |= bool(trial.found) or trial.looked > 2
         for trial in trials:
             if trial.found or not trial.blocked:
                 self.screening.settle(trial.subject)
                 self.dismissed += not (self.found or (suspects is not None and trial.subject.name not in suspects))
+
+    def _tempered(self, subject: Subject, evidence: Evidence) -> Evidence:
+        """A case that is less steady than its baseline looks can fall far on one bad day, so it waits for another."""
+        alone = subject.scope == "case" and not subject.floor and self.occasion.trigger != "request"
+        return (
+            evidence._replace(size=Size.SMALL)
+            if alone and self.screening.screen.is_restless(subject.index)
+            else evidence
+        )
 
     def _adds(self, subject: Subject, family: str) -> bool:
         evidence = self.found[subject, family]

@@ -6,7 +6,7 @@ from msgspec import Struct
 from driftd.findings import Finding
 from driftd.monitoring.confirmation.budget import Ledger
 
-_VERSION = 1
+_VERSION = 3
 
 
 class Claim(Struct, kw_only=True):
@@ -19,7 +19,7 @@ class Claim(Struct, kw_only=True):
     regressed: tuple[str, ...] = ()
     due: float | None = None  # when its wait ends; None once it stands
     beyond: float = 0.0  # the effect that already stood, if this is a worsening
-    checked: float = 0.0
+    checked: float = 0.0  # when last; 0 if it was restored from a stored finding
     easing: float = 0.0  # the screen's running evidence that things are back
 
 
@@ -30,6 +30,7 @@ class Memory(Struct, kw_only=True):
     since: dict[int, float] = {}  # by group: when its sums began to rise
     floor_sums: dict[int, float] = {}
     floors_tried: dict[int, float] = {}
+    wasted: float = 0.0  # lately, calls that found nothing for each call of a first pass
     ledger: Ledger = msgspec.field(default_factory=Ledger)
     claims: list[Claim] = []
     models: list[str] = []

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 DAY = 86400.0
 
 # Fresh samples per case at which a test is made.
-_GROUP_LOOKS = (3, 7, 15, 31)
+_GROUP_LOOKS = (3, 5, 8, 12, 20, 31)
 _CASE_LOOKS = (3, 7, 11, 15, 23, 31, 63, 127, 255)
 
 

@@ -16,8 +16,10 @@ from driftd.monitoring.confirmation.subjects import Subject, Subjects
 Reader = Callable[[bytes, Sample], Array]
 
 # A group's sum at which one more pass is bought, and at which a confirmation is.
-GLANCE_AT, CONFIRM_AT = 2.4, 3.4
+GLANCE_AT, CONFIRM_AT = 2.0, 4.0
 _FLOOR_LIMIT = 2.0
+_AFFORDABLE = 0.15  # extra calls that find nothing, as a share of first passes
+_SIGNAL_OF_CHANNEL = ("pass_rate", "novelty", "score", "novelty", "longer", "wording", "shorter")
 
 
 class Screening:
@@ -32,6 +34,8 @@ class Screening:
         self._read_so_far: dict[str, int] = {}
         # A frequent schedule has more chances to be unlucky, and loses little by waiting for another run.
         self._patience = min(2.0, 0.4 * math.log(max(1.0, policy.runs_per_day)))
+        # An unlucky baseline, or an endpoint that wobbles a lot, would otherwise buy the same answer over and over.
+        self._patience += min(2.5, 4 * max(0.0, memory.wasted - _AFFORDABLE))
 
     def read(self, samples: Sequence[Sample]) -> Deviations:
         """At most one answered sample per case."""
@@ -53,20 +57,21 @@ class Screening:
                 self._read_so_far[sample.case_id] = self._read_so_far.get(sample.case_id, 0) + 1
         return self.passes[done:]
 
-    def suspicious_cases(self, seen: Deviations) -> dict[str, bool]:
+    def suspicious_cases(self, seen: Deviations, on_request: bool) -> dict[str, bool]:
         """Each with whether the suspicion is strong: a worse grade where the baseline has next to none."""
-        flags = self.screen.add_to_cases(seen)
+        flags = self.screen.add_to_cases(seen, thorough=on_request)
         suspects = {}
         for at in np.flatnonzero(flags.any(axis=1)):
             case = self.subjects.all[seen.rows[at]].name
             self._flags[case] = flags[at]
-            suspects[case] = bool((seen.from_expected[at] ** 2 >= 15 * seen.variances[at])[WORSE & flags[at]].any())
+            startling = (seen.from_expected[at] ** 2 >= 24 * seen.variances[at])[WORSE & flags[at]].any()
+            suspects[case] = bool(startling) and (on_request or self.screen.seldom_fails(seen.rows[at]))
         return suspects
 
     def repeating(self, suspects: Collection[str], passes: Sequence[Deviations]) -> list[str]:
         """Those whose later readings lean the way that made them suspicious, and those that have none."""
         totals, variances, counts = self._totals(passes)
-        leaning = totals >= np.sqrt(variances * counts[:, None])
+        leaning = totals >= 1.3 * np.sqrt(variances * counts[:, None])
         return [case for case in suspects if (leaning[self.subjects.rows[case]] & self._flags[case]).any()]
 
     def height(self, group: Subject, seen: Deviations) -> float:
@@ -78,6 +83,11 @@ class Screening:
         else:
             self.memory.since.setdefault(group.index, self.now)
         return height - self._patience
+
+    def leads(self, group: Subject) -> set[str]:
+        """The signals that the group's sums point to."""
+        sums = self.screen.group_sums[self._slot(group)]
+        return {_SIGNAL_OF_CHANNEL[channel] for channel in np.flatnonzero(sums >= 0.7 * sums.max())}
 
     def suspicious_floors(
         self, floors: Iterable[Subject], seen: Deviations, on_request: bool

@@ -1,12 +1,24 @@
 """Confirmation: fresh samples in growing batches, until the evidence is decisive either way."""
 
 from collections.abc import Collection, Mapping, Sequence
+from statistics import fmean
 
-from driftd.detection.contrast import DRIFT_SIGNALS, REGRESSION_SIGNALS, Contrast
+from driftd.detection.contrast import DRIFT_SIGNALS, KERNEL_SIGNALS, REGRESSION_SIGNALS, Contrast
 from driftd.detection.evidence import Evidence, Size, across_cases, one_case, under_floor
 from driftd.monitoring.confirmation.fresh import Fresh
 from driftd.monitoring.confirmation.policy import Policy
 from driftd.monitoring.confirmation.subjects import Subject
+
+# A trial goes on while its z is within the allowance of a course that ends at the goal.
+_GOAL_Z, _ALLOWANCE = 4.4, 0.6
+_UNPROMPTED_Z = 2.5  # the least for a signal that the screen did not point to
+_WEIGHTS = {
+    "novelty": 5,
+    "blend": 4,
+    "wording": 3,
+    "pass_rate": 4,
+    "score": 3,
+}  # in a group's level; other signals have 1
 
 
 class Sequential:
@@ -51,7 +63,7 @@ class Trial(Sequential):
     def __init__(self, subject: Subject, cases: Sequence[str], level: float, looks: Sequence[int]) -> None:
         super().__init__(cases, looks)
         self.subject = subject
-        self.level = level / len(looks)
+        self.level = level
         self.found: dict[str, Evidence] = {}  # by family of signals
 
     def _keep(self, family: str, evidence: Evidence, level: float) -> bool:
@@ -69,29 +81,37 @@ class GroupTrial(Trial):
         super().__init__(subject, cases, level, policy.group_looks)
         self.starts = {case: len(fresh.samples[case]) for case in cases}
         self.policy = policy
+        self.leads: set[str] = set()  # the signals that the screen pointed to
 
     def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
         pairs = list(contrasts.values())
         signals = REGRESSION_SIGNALS + (DRIFT_SIGNALS if self.subject.scope == "overall" else ())
         results = [across_cases(pairs, signal, self.policy.score_drop) for signal in signals]
         results = [each for each in results if each.error > 0]
-        promise = 1.5 if size <= 3 else 2.1 if size <= 7 else 2.7
+        weights = sum(_WEIGHTS.get(each.signal, 1) for each in results)
+        old = fmean(len(contrast.old) for contrast in pairs)
+        information = (1 / old + 1 / self.looks[-1]) / (1 / old + 1 / size)
         going = False
-        for family in (*REGRESSION_SIGNALS, "drift"):
-            members = [each for each in results if family_of(each.signal) == family]
-            if self._settled(family) or not members:
-                continue
-            for evidence in sorted(members, key=lambda each: (each.size, each.steady_z)):
-                self._keep(family, evidence, self.level / len(results))
-            clearly_slight = all(each.size is Size.WOBBLE and each.steady_z > 5 for each in members if each.z > promise)
-            if not self._settled(family) and not clearly_slight:
-                going |= max(each.steady_z for each in members) >= promise
+        for evidence in sorted(results, key=lambda each: (each.size, each.steady_z)):
+            if not self._settled(family := family_of(evidence.signal)) or evidence.size is Size.LARGE:
+                share = _WEIGHTS.get(evidence.signal, 1) / weights * size / sum(self.looks)
+                self._keep(family, evidence, self.level * share)
+        for evidence in results:
+            going |= not self._settled(family_of(evidence.signal)) and self._promising(evidence, information)
         return going and not self._settled("pass_rate")
+
+    def _promising(self, evidence: Evidence, information: float) -> bool:
+        """Might it still be confirmed? `information` is what there is, as a share of that at the last look."""
+        on_course = _GOAL_Z * information ** (1 if evidence.signal in KERNEL_SIGNALS else 0.5)
+        bar = on_course - _ALLOWANCE
+        if self.leads.isdisjoint(("novelty", "wording") if evidence.signal == "blend" else [evidence.signal]):
+            bar = max(bar + 0.3, _UNPROMPTED_Z)
+        return evidence.steady_z >= bar and not (evidence.size is Size.WOBBLE and evidence.steady_z > 5)
 
 
 class CaseTrial(Trial):
     def __init__(self, subject: Subject, level: float, policy: Policy, drift: bool) -> None:
-        super().__init__(subject, subject.cases, level / 3, policy.case_looks)
+        super().__init__(subject, subject.cases, level / 3 / len(policy.case_looks), policy.case_looks)
         self.policy = policy
         self.signals = [*REGRESSION_SIGNALS, *(["answers"] if drift else [])]
 
@@ -110,7 +130,7 @@ class CaseTrial(Trial):
             elif size >= self.policy.group_looks[-1]:
                 going |= not confirmed and evidence.size is Size.LARGE
             else:
-                least = {"pass_rate": 0.25, "score": 0.8 * self.policy.score_drop}.get(signal, 0.4)
+                least = {"pass_rate": 0.25, "score": 0.8 * self.policy.score_drop}.get(signal, 0.62)
                 going |= evidence.z >= promise and evidence.effect >= least
         return going
 
@@ -127,7 +147,9 @@ class FloorTrial(Trial):
     def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
         assert self.subject.floor is not None
         evidence = under_floor(contrasts, self.subject.floor, self.weak)
-        return not self._keep("floor", evidence, self.level) and evidence.z >= (0.3 if size < 11 else 1.5)
+        return not self._keep("floor", evidence, self.level / len(self.looks)) and evidence.z >= (
+            0.3 if size < 11 else 1.5
+        )
 
 
 def family_of(signal: str) -> str:

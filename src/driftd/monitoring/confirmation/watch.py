@@ -22,6 +22,7 @@ from driftd.monitoring.confirmation.screening import Reader, Screening
 from driftd.monitoring.confirmation.subjects import Subjects
 
 _MOST_MODELS = 64
+_WASTE_RUNS = 80
 _SOONEST_RETRY = 30.0
 
 
@@ -62,6 +63,9 @@ class Watch:
                 inquiry.investigate("full", [seen, wider], wider)
         docket.update(inquiry.claims())
         memory.ledger.count((subjects.rows[case] for case, drawn in fresh.samples.items() if drawn), occasion)
+        if not (memory.claims or stood):
+            self._screen.count_flukes(seen)
+            memory.wasted += (sum(map(len, fresh.samples.values())) / len(first_pass) - memory.wasted) / _WASTE_RUNS
 
         quiet = not (memory.claims or stood or fresh.blocked or inquiry.serious)
         return self._conclude(
