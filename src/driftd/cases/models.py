@@ -11,7 +11,7 @@ class Check(Struct, frozen=True, omit_defaults=True):
     type: str  # lower case, with any `not-` prefix
     value: Any = None
     options: dict[str, Any] = {}  # every other key, such as schema, name, arguments, threshold, min, max or turn
-    weight: float = 1.0  # counts only where the case has a threshold
+    weight: float = 1.0  # 0: only reported. Other weights count only where the case has a threshold
     metric: str = ""  # a name under which results are reported
 
 

@@ -1,6 +1,6 @@
 """One run of a monitor: sample the pin, let the confirmation loop judge, and store all of it at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -23,6 +23,10 @@ from driftd.results import RunResult
 from driftd.store import baselines, counters, health, incidents, monitors, pins, runs
 from driftd.store.health import CaseHealth
 from driftd.store.monitors import MonitorState
+
+
+class NoCanaryError(UserError):
+    """A canary run was asked of a pin with no canary case."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ def run_monitor(
     *,
     slot: float | None = None,
     progress: Progress = no_progress,
+    run_id: str | None = None,
 ) -> RunResult:
     """The caller holds `runtime.exclusive(name)`. A scheduled run names the `slot` that it serves."""
     config, database = runtime.config, runtime.database
@@ -66,9 +71,11 @@ def run_monitor(
         occasion = Occasion(case_set, trigger, standing, int(counters.value(tx, name, "requests", year)))
     pin, baseline_id = pinned.pin, pinned.baseline_id
     if case_set == "canary" and not any(case.canary for case in pin.cases):
-        raise UserError(f"{name}: the pin has no canary case; mark one `canary: true`, then run `driftd accept {name}`")
+        raise NoCanaryError(
+            f"{name}: the pin has no canary case; mark one `canary: true`, then run `driftd accept {name}`"
+        )
 
-    run_id = runs.new_id(started_at)
+    run_id = run_id or runs.new_id(started_at)
     with database.write() as tx:
         basis = {"pin_id": pinned.pin_id, "baseline_id": baseline_id}
         runs.start(tx, run_id, name, started_at, kind="run", case_set=case_set, trigger=trigger, **basis)
@@ -78,10 +85,13 @@ def run_monitor(
     sampler = Sampler(runtime, config, name, pin, baseline_id, progress=progress)
     capped = trigger != "request" and settings.budget.calls is None
     cap = DailyCap(runtime, sampler, name, daily_call_cap(policy, pin.cases)) if capped else None
-    source = LiveSource(runtime, sampler, baseline_id, profiling.current_profiles(database, baseline_id, pin), cap)
+    profiles = profiling.current_profiles(database, baseline_id, pin)
+    source = LiveSource(runtime, sampler, baseline_id, profiles, cap)
     assessment = Watch(pin.cases, policy, memory).run(occasion, source)
 
-    joining = assessment.joins_baseline
+    joining = list(assessment.joins_baseline)
+    if assessment.status == Status.OK:
+        joining += _late_baselines(source, assessment.first_pass, profiles, settings.baseline.samples)
     grown = profiling.summarize(database, baseline_id, pin, {s.case_id for s in joining}, joining) if joining else []
     in_first_pass = {id(sample) for sample in assessment.first_pass}
     confirmation = [sample for sample in source.drawn if id(sample) not in in_first_pass]
@@ -118,6 +128,19 @@ def run_monitor(
         _store_case_health(tx, pinned, result, source.drawn)
         _store_verdict(tx, config, pinned, result, assessment, source.drawn, slot)
     return result
+
+
+def _late_baselines(
+    source: LiveSource, first_pass: Sequence[Sample], known: Collection[str], size: int
+) -> list[Sample]:
+    """A case that only erred when the baseline was recorded gets its own in the first quiet run that answers it."""
+    wanted = {
+        sample.case_id: size for sample in first_pass if sample.passed is not None and sample.case_id not in known
+    }
+    graded = summaries.by_case(
+        sample for sample in (source.draw(wanted) if wanted else ()) if sample.passed is not None
+    )
+    return [sample for samples in graded.values() if 2 * len(samples) > size for sample in samples]
 
 
 def _store_state(

@@ -1,5 +1,6 @@
 """What all work on monitors shares within a process."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ class Runtime:
         self.database = Database(config.database_url.get_secret_value())
         self.locks = Locks(self.database)
         self.calls = CallLoop()
+        self.stopping = threading.Event()  # set: finish what is in hand, and start nothing
 
     @contextmanager
     def exclusive(self, name: str, wait: float = 0.0) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from driftd.answers import Answer, Fault, FaultError, FaultKind, Request, Sample
 from driftd.checks import Grader
@@ -12,18 +12,16 @@ from driftd.errors import UserError
 from driftd.monitoring.meter import Meter, Role
 from driftd.monitoring.runtime import Progress, Runtime, no_progress
 from driftd.pins.pin import ModelRef, Pin
-from driftd.providers import cost_of
+from driftd.providers.client import Client, cost_of
 from driftd.providers.conversation import converse
 from driftd.store import baselines
-
-if TYPE_CHECKING:
-    from driftd.providers.client import Client
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
 # After this many faults of the provider in a row, the rest of a draw is not sent.
 OUTAGE_STREAK = 50
+_TIMEOUT_WEIGHT = 4  # each took minutes, so fewer are waited for
 _PARTICULAR_TO_A_CASE = (FaultKind.BAD_REQUEST, FaultKind.BAD_REPLY, FaultKind.CACHED)
 _STORE_EVERY_SECONDS = 2.0
 
@@ -121,7 +119,7 @@ class Sampler:
             answer = await converse(self._ask_model, self._pin, case)
         except FaultError as error:
             if error.fault.kind not in _PARTICULAR_TO_A_CASE:
-                self._outage.append(error.fault)
+                self._outage += [error.fault] * (_TIMEOUT_WEIGHT if error.fault.kind == FaultKind.TIMEOUT else 1)
             return self._tally(Sample(case_id, self._runtime.now(), fault=error.fault))
         self._outage.clear()
         if not grade:
@@ -159,7 +157,7 @@ class Sampler:
         self.meter.record(provider, answer.usage, answer.cost, answer.latency)
         return answer
 
-    async def _admit(self, role: Role) -> tuple["Client", str]:
+    async def _admit(self, role: Role) -> tuple[Client, str]:
         provider = self._providers[role]
         client = self._clients[provider]
         if isinstance(client, Fault):
@@ -167,7 +165,7 @@ class Sampler:
         await self.meter.admit(provider, role)
         return client, provider
 
-    def _connect(self, provider: str) -> "Client | Fault":
+    def _connect(self, provider: str) -> Client | Fault:
         """A key that went missing after start-up is an error of each call, so that it alerts like a bad key."""
         try:
             client = self._runtime.calls.client(provider, self._config.providers[provider])

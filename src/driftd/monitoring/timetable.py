@@ -1,13 +1,11 @@
 """When each set is next due. It is stored with the run that moves it, so a slot is served exactly once."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import Connection
 
-from driftd.config.models import MonitorConfig
+from driftd.config.models import Config
 from driftd.config.schedule import Schedule
 from driftd.store import counters, monitors, runs
-from driftd.store.monitors import SetState
+from driftd.store.database import Database
 
 # Time for a run and its confirmation to finish.
 _GRACE_SECONDS = 300.0
@@ -23,18 +21,39 @@ def verdict_deadline(schedule: Schedule, last_verdict: float) -> float:
     return min(schedule.after(due), due + _LONGEST_LATENESS) + _GRACE_SECONDS
 
 
-def align(tx: Connection, name: str, monitor: MonitorConfig, stored: Mapping[str, SetState], now: float) -> None:
+def align(database: Database, config: Config, now: float) -> None:
     """Follow the config. A slot missed during downtime stays due, which gives one catch-up run."""
-    schedules = monitor.schedule.by_set(name)
-    for case_set, schedule in schedules.items():
-        state = stored.get(case_set)
-        unchanged = state is not None and state.schedule == repr(schedule)
-        if not unchanged or (state and (state.next_due_at or 0) > schedule.after(now + _CLOCK_SKEW)):
-            times = {"next_due_at": schedule.after(now), "verdict_deadline": verdict_deadline(schedule, now)}
-            monitors.update_set(tx, name, case_set, schedule=repr(schedule), **times)
-    for case_set, state in stored.items():
-        if case_set not in schedules and state.schedule is not None:
-            monitors.update_set(tx, name, case_set, schedule=None, next_due_at=None, verdict_deadline=None)
+    with database.read() as tx:
+        stored = {(state.monitor, state.case_set): state for state in monitors.all_sets(tx)}
+    wanted = {
+        (name, case_set): schedule
+        for name, monitor in config.monitors.items()
+        for case_set, schedule in monitor.schedule.by_set(name).items()
+    }
+    latest_due = {schedule: schedule.after(now + _CLOCK_SKEW) for schedule in set(wanted.values())}
+    changes: dict[tuple[str, str], Schedule | None] = {
+        key: None for key, state in stored.items() if key[0] in config.monitors and key not in wanted and state.schedule
+    }
+    for key, schedule in wanted.items():
+        state = stored.get(key)
+        if state is None or state.schedule != _signature(schedule) or (state.next_due_at or 0) > latest_due[schedule]:
+            changes[key] = schedule
+    if changes:
+        with database.write() as tx:
+            for (name, case_set), new in sorted(changes.items()):
+                monitors.ensure(tx, name, now)
+                monitors.update_set(
+                    tx,
+                    name,
+                    case_set,
+                    schedule=new and _signature(new),
+                    next_due_at=new and new.after(now),
+                    verdict_deadline=new and verdict_deadline(new, now),
+                )
+
+
+def _signature(schedule: Schedule) -> str:
+    return f"{schedule.cron or schedule.interval} {schedule.zone.key} +{schedule.offset}"
 
 
 def serve_slot(tx: Connection, name: str, case_set: str, schedule: Schedule, slot: float, now: float) -> float | None:

@@ -12,7 +12,7 @@ from driftd.config.loading import place_of
 from driftd.config.models import Config, MonitorConfig
 from driftd.errors import UserError
 from driftd.formats.documents import parse_document
-from driftd.formats.files import MAX_FILE_BYTES, MIB, absolute, decode, read_bytes, shown
+from driftd.formats.files import MAX_FILE_BYTES, MIB, ReadBytes, absolute, decode, read_bytes, shown
 from driftd.formats.problems import Invalid, Problems
 from driftd.pins.consistency import case_problems, prompt_problems, setting_faults
 from driftd.pins.pin import ModelRef, Pin
@@ -34,7 +34,9 @@ class Working:
     source_digest: str
 
 
-def read_working(config: Config, name: str, *, prompt: Path | None = None, model: str | None = None) -> Working:
+def read_working(
+    config: Config, name: str, *, prompt: Path | None = None, model: str | None = None, read: ReadBytes = read_bytes
+) -> Working:
     """`prompt` (relative to the working directory) and `model` stand in for the monitor's own."""
     monitor = config.monitor(name)
     if prompt is not None and absolute(prompt) != monitor.prompt:
@@ -42,7 +44,7 @@ def read_working(config: Config, name: str, *, prompt: Path | None = None, model
         monitor = monitor.model_copy(update={"prompt": absolute(prompt), "version": None})
     if model is not None:
         monitor = monitor.model_copy(update={"model": model})
-    reader = _Reader(config, name, monitor)
+    reader = _Reader(config, name, monitor, read)
     pin = reader.pin()
     in_name = _VERSION.search(monitor.prompt.stem) if monitor.prompt else None
     version = monitor.version or (in_name[1] if in_name else None)
@@ -52,8 +54,8 @@ def read_working(config: Config, name: str, *, prompt: Path | None = None, model
 class _Reader:
     """Reads each file once, so that the pin, the kept bytes and the digest agree even while someone is saving."""
 
-    def __init__(self, config: Config, name: str, monitor: MonitorConfig) -> None:
-        self.config, self.name, self.monitor = config, name, monitor
+    def __init__(self, config: Config, name: str, monitor: MonitorConfig, read: ReadBytes) -> None:
+        self.config, self.name, self.monitor, self.read = config, name, monitor, read
         self.files: dict[str, bytes] = {}
         self.problems = Problems()
 
@@ -89,7 +91,7 @@ class _Reader:
     def text(self, path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         name = relative_name(self.config, path)
         if name not in self.files:
-            self.files[name] = read_bytes(path, limit)
+            self.files[name] = self.read(path, limit)
         return decode(self.files[name], shown(path))
 
     def named_text(self, key: str, path: Path, limit: int = MAX_TEXT_BYTES) -> str:

@@ -30,15 +30,23 @@ def check_connections(config: Config, names: Iterable[str] | None = None) -> Non
     problems.raise_any()
 
 
-def validate_project(config: Config) -> dict[str, Working]:
+def check_secrets(config: Config) -> None:
+    """Check those of the API and of notifications."""
     problems = Problems()
-    with problems.gathered():
-        check_connections(config)
     for keys, variable, file in _named_secrets(config):
         try:
             read_secret(variable, file)
         except UserError as error:
             problems.add(f"{place_of(config, *keys[:-1], keys[-1] + ('_env' if variable else '_file'))}: {error}")
+    problems.raise_any()
+
+
+def validate_project(config: Config) -> dict[str, Working]:
+    problems = Problems()
+    with problems.gathered():
+        check_connections(config)
+    with problems.gathered():
+        check_secrets(config)
     monitors = {}
     for name in config.monitors:
         with problems.gathered():

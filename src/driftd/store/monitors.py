@@ -170,3 +170,7 @@ def with_runs_due(tx: Connection, now: float) -> Collection[str]:
         .where(case_sets.c.next_due_at <= now, monitors.c.baseline_id.is_not(None))
     )
     return set(tx.scalars(union(scheduled, select(monitors.c.name).where(monitors.c.recheck_at <= now))))
+
+
+def pin_ids(tx: Connection) -> dict[str, int | None]:
+    return {row.name: row.pin_id for row in tx.execute(select(monitors.c.name, monitors.c.pin_id)) if row.pin_id}

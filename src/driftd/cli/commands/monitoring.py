@@ -1,0 +1,127 @@
+"""Commands that make calls or decisions: baseline, run, accept and ack."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from driftd.cli.common import EXIT_CODES, ConfigOption, JsonOption, MonitorArgument, print_json
+
+if TYPE_CHECKING:
+    from driftd.monitoring.estimates import Work
+    from driftd.monitoring.runtime import Runtime
+    from driftd.results import RunResult
+
+app = typer.Typer()
+
+AcceptIncident = Annotated[
+    bool, typer.Option("--accept-incident", help="Close an open incident by making today's behaviour the normal.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the expected calls and cost, and make none.")]
+_REASON = typer.Option("--reason", help="Why; it is kept in the monitor's history.")
+
+
+@app.command(rich_help_panel="Monitor")
+def baseline(
+    monitor: MonitorArgument,
+    reason: Annotated[str, _REASON] = "",
+    accept_incident: AcceptIncident = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Pin the working files and record a baseline. The old one is kept."""
+    from driftd.cli.session import author, open_runtime, progress_bar
+    from driftd.monitoring.actions import baseline_now
+    from driftd.monitoring.pinning import Decision
+
+    with open_runtime(config) as runtime:
+        if dry_run:
+            return _estimate(runtime, monitor, "baseline", as_json)
+        with progress_bar() as progress:
+            result = baseline_now(runtime, monitor, Decision(author(), reason, accept_incident), progress=progress)
+        return _report(runtime, result, as_json)
+
+
+@app.command(rich_help_panel="Monitor")
+def run(
+    monitor: MonitorArgument,
+    canary: Annotated[bool, typer.Option("--canary", help="Only the canary cases.")] = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the pinned cases now, and confirm anything suspicious with fresh calls."""
+    from driftd.cli.session import open_runtime, progress_bar
+    from driftd.monitoring.actions import run_now
+
+    with open_runtime(config) as runtime:
+        if dry_run:
+            return _estimate(runtime, monitor, "canary" if canary else "full", as_json)
+        with progress_bar() as progress:
+            result = run_now(runtime, monitor, "canary" if canary else "full", progress=progress)
+        return _report(runtime, result, as_json)
+
+
+@app.command(rich_help_panel="Change")
+def accept(
+    monitor: MonitorArgument,
+    reason: Annotated[str, _REASON],
+    accept_incident: AcceptIncident = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make the edited files, or today's behaviour, the new normal."""
+    from driftd.cli.session import author, open_runtime, progress_bar
+    from driftd.monitoring.actions import accept_now
+    from driftd.monitoring.pinning import Decision
+
+    with open_runtime(config) as runtime:
+        if dry_run:
+            return _estimate(runtime, monitor, "accept", as_json)
+        with progress_bar() as progress:
+            result = accept_now(runtime, monitor, Decision(author(), reason, accept_incident), progress=progress)
+        return _report(runtime, result, as_json)
+
+
+@app.command(rich_help_panel="Monitor")
+def ack(
+    monitor: MonitorArgument,
+    reason: Annotated[str, _REASON] = "",
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Mark the open incident as seen. It stays open, and getting worse clears the mark."""
+    from driftd.cli.session import author, open_runtime
+    from driftd.monitoring.incident_log import acknowledge
+
+    with open_runtime(config) as runtime:
+        seen = acknowledge(runtime, monitor, author(), reason)
+    if as_json:
+        print_json({"monitor": monitor, "incidents": seen})
+    else:
+        for incident in seen:
+            print(f"Acknowledged incident {incident.id} ({incident.kind}) of {monitor}.")
+
+
+def _report(runtime: "Runtime", result: "RunResult", as_json: bool) -> None:
+    from driftd.cli.session import send_notifications
+
+    if as_json:
+        print_json(result)
+    else:
+        from driftd.cli.run_output import print_run
+
+        print_run(runtime.database, result)
+    send_notifications(runtime)
+    raise typer.Exit(EXIT_CODES[result.status])
+
+
+def _estimate(runtime: "Runtime", monitor: str, work: "Work", as_json: bool) -> None:
+    from driftd.monitoring.estimates import describe, estimate
+
+    expected = estimate(runtime, monitor, work)
+    if as_json:
+        print_json(expected)
+    else:
+        print(describe(expected))

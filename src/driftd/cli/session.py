@@ -1,0 +1,65 @@
+"""What the commands that touch the record share."""
+
+import getpass
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from driftd.cli.common import console
+from driftd.config.loading import load_config
+from driftd.monitoring.runtime import Progress, Runtime
+
+_FLUSH_SECONDS = 10.0
+_PLAIN_PROGRESS_SECONDS = 10.0
+
+
+def open_runtime(config: Path | None) -> Runtime:
+    return Runtime(load_config(config))
+
+
+def author() -> str:
+    """Who is deciding, for the log."""
+    try:
+        return os.environ.get("DRIFTD_AUTHOR") or os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"
+
+
+def send_notifications(runtime: Runtime) -> None:
+    """With no daemon, nobody else would. Those that fail stay in the outbox."""
+    if runtime.config.notify:
+        from driftd.notify.delivery import Courier
+
+        courier = Courier(runtime)
+        courier.flush(_FLUSH_SECONDS)
+        courier.close()
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere, a line now and then."""
+    if not sys.stderr.isatty():
+        yield _progress_lines()
+        return
+
+    from rich import progress
+
+    columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda activity, done, total: bar.update(task, description=activity, completed=done, total=total or None)
+
+
+def _progress_lines() -> Progress:
+    printed_at = time.monotonic()
+
+    def report(activity: str, done: int, total: int) -> None:
+        nonlocal printed_at
+        if time.monotonic() - printed_at > _PLAIN_PROGRESS_SECONDS:
+            print(f"{activity}: {done:,} of {total:,}", file=sys.stderr)
+            printed_at = time.monotonic()
+
+    return report

@@ -1,0 +1,152 @@
+"""Following the config and the working files while the daemon runs."""
+
+import os
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+import structlog
+
+from driftd.config.loading import load_config
+from driftd.config.models import Config
+from driftd.errors import UserError
+from driftd.liveness import DaemonHealth
+from driftd.monitoring.candidates import note_working
+from driftd.monitoring.runtime import Runtime
+from driftd.pins.working import Working, read_working
+from driftd.project.validation import check_connections, check_secrets
+from driftd.store import monitors
+from driftd.store.database import StoreError
+
+log = structlog.get_logger(__name__)
+
+Stamp = tuple[int, int, int] | None
+_NEEDS_RESTART = ("listen", "database_url")
+
+
+class Reloader:
+    """A change is read only once it has stood for a whole poll, so that a half-written file is not taken for an edit."""
+
+    def __init__(self, runtime: Runtime, health: DaemonHealth) -> None:
+        self._runtime = runtime
+        self._health = health
+        self._guard = threading.Lock()
+        self._files: dict[str, list[Path]] = {}  # by monitor
+        self._stamps: dict[Path, Stamp] = {}  # as they were before the last load
+        self._settling: dict[Path, Stamp] | None = None
+        self._pins: dict[str, int | None] = {}
+
+    def start(self) -> None:
+        """Raise for faults that stop a monitor. One with a pin can run without its files, so it is only reported."""
+        config = self._runtime.config
+        check_connections(config)
+        check_secrets(config)
+        problems = self._load(config, config.monitors)
+        unpinned = [found for name, found in problems.items() if self._pins.get(name) is None]
+        if unpinned:
+            raise UserError(*(problem for found in unpinned for problem in found))
+        self._report([problem for found in problems.values() for problem in found])
+
+    def poll(self) -> bool:
+        """Reload if files or pins have changed, and say whether a reload was tried."""
+        with self._guard:
+            stamps = _stamps(self._stamps)
+            settled, self._settling = stamps == self._settling, stamps
+            changed = {path for path, stamp in stamps.items() if stamp != self._stamps[path]}
+            if changed and not settled:
+                return False
+            # After a rollback, say, the same files are no longer the pin.
+            repinned = {name for name, pin_id in self._read_pins().items() if self._pins.get(name) != pin_id}
+            touched = {name for name, files in self._files.items() if name in repinned or changed.intersection(files)}
+            if not changed and not touched:
+                return False
+            everything = self._runtime.config.path in changed or not self._health.reload_succeeded
+            self._reload(None if everything else touched)
+            return True
+
+    def reload(self) -> None:
+        with self._guard:
+            self._reload(None)
+
+    def _reload(self, names: set[str] | None) -> None:
+        old = self._runtime.config
+        stamps = _stamps(self._stamps)
+        try:
+            config = old if names is not None else load_config(old.path)
+            for setting in _NEEDS_RESTART:
+                if getattr(config, setting) != getattr(old, setting):
+                    raise UserError(f"{old.path.name}: {setting}: changing it takes a restart")
+            if names is None:
+                check_connections(config)
+                check_secrets(config)
+            problems = self._load(config, config.monitors if names is None else names)
+            self._report([problem for found in problems.values() for problem in found], config is not old)
+        except StoreError:
+            self._stamps = dict.fromkeys(self._stamps)  # so that the next polls try again
+            raise
+        except UserError as error:
+            self._stamps, self._pins = stamps, self._read_pins()
+            self._report(error.problems)
+
+    def _load(self, config: Config, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
+        """Put `config` in use unless a monitor's files are bad. Return their problems, by monitor."""
+        self._pins = self._read_pins()
+        self._files = {name: self._files.get(name, []) for name in config.monitors}
+        named = {name: _named_files(config, name) for name in names}
+        watched = {config.path, *_secret_files(config)}.union(*self._files.values(), *named.values())
+        self._stamps = {path: self._stamps.get(path) for path in watched} | _stamps(watched)
+        read: dict[str, Working] = {}
+        problems = {}
+        for name, files in named.items():
+            try:
+                read[name] = read_working(config, name)
+                self._files[name] = [config.path.parent / path for path in read[name].files]
+            except UserError as error:
+                problems[name] = error.problems
+                self._files[name] = list({*self._files[name], *files})
+            self._stamps = _stamps(self._files[name]) | self._stamps
+        if not problems:
+            self._runtime.config = config
+        if config is self._runtime.config:
+            for name, working in read.items():
+                note_working(self._runtime, name, working)
+        return problems
+
+    def _read_pins(self) -> dict[str, int | None]:
+        with self._runtime.database.read() as tx:
+            return monitors.pin_ids(tx)
+
+    def _report(self, problems: Iterable[str], announce: bool = False) -> None:
+        health = self._health
+        health.reload_problems = tuple(problems)
+        health.reload_succeeded = not health.reload_problems
+        if health.reload_succeeded:
+            health.reloaded_at = self._runtime.now()
+            if announce:
+                log.info("config reloaded", monitors=len(self._runtime.config.monitors))
+        else:
+            log.error("reload failed; the last good config and the pins stay in use", problems=health.reload_problems)
+
+
+def _named_files(config: Config, name: str) -> list[Path]:
+    monitor = config.monitors[name]
+    return [
+        path for path in (monitor.prompt, monitor.tools, *monitor.knowledge, *monitor.cases) if isinstance(path, Path)
+    ]
+
+
+def _secret_files(config: Config) -> list[Path]:
+    """Watched so that a reload that failed for want of one succeeds when it arrives."""
+    return [provider.api_key_file for provider in config.providers.values() if provider.api_key_file]
+
+
+def _stamps(paths: Iterable[Path]) -> dict[Path, Stamp]:
+    """Following links, since a ConfigMap is updated by swapping one."""
+    stamps: dict[Path, Stamp] = {}
+    for path in paths:
+        try:
+            found = os.stat(path)  # noqa: PTH116
+            stamps[path] = (found.st_ino, found.st_size, found.st_ctime_ns)
+        except OSError:
+            stamps[path] = None
+    return stamps
