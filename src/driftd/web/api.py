@@ -1,0 +1,158 @@
+"""The JSON API."""
+
+import asyncio
+import hashlib
+from typing import Annotated
+
+import msgspec
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Query, Request
+from msgspec import Struct
+from starlette.responses import Response
+
+from driftd.monitoring.confirmation import CaseSet
+from driftd.monitoring.pinning import Decision
+from driftd.store import events, incidents, monitors, pins, runs
+from driftd.views.status import statuses
+from driftd.web import actions
+from driftd.web.bodies import Body, parse
+from driftd.web.jobs import Job, Unfinished
+from driftd.web.problems import Problem
+from driftd.web.replies import json_reply
+from driftd.web.site import MonitorName, StoredIncident, Visit, Visiting
+
+router = APIRouter(prefix="/api/v1")
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+class RunRequest(Struct, forbid_unknown_fields=True):
+    set: CaseSet | None = None
+    canary: bool | None = None
+    author: str = ""
+
+
+class DecisionRequest(Struct, forbid_unknown_fields=True):
+    reason: str = ""
+    accept_incident: bool = False
+    author: str = ""
+
+    def decision(self, visit: Visit) -> Decision:
+        return Decision(visit.actor("API", self.author), self.reason, self.accept_incident)
+
+
+class AckRequest(Struct, forbid_unknown_fields=True):
+    note: str = ""
+    author: str = ""
+
+
+@router.post("/monitors/{name}/runs")
+async def start_run(visit: Visiting, name: MonitorName, body: Body, wait: bool = False) -> Response:
+    asked = parse(body, RunRequest)
+    case_set: CaseSet = asked.set or ("canary" if asked.canary else "full")
+    if asked.canary not in (None, case_set == "canary"):
+        raise Problem(422, "bad_body", "the body: `set` and `canary` contradict each other; keep one")
+    job = await run_sync(actions.start_run, visit.site, name, case_set, visit.actor("API", asked.author))
+    return await _reply(visit, job, wait)
+
+
+@router.post("/monitors/{name}/baseline")
+async def start_baseline(visit: Visiting, name: MonitorName, body: Body, wait: bool = False) -> Response:
+    decision = parse(body, DecisionRequest).decision(visit)
+    return await _reply(visit, await run_sync(actions.start_decision, visit.site, "baseline", name, decision), wait)
+
+
+@router.post("/monitors/{name}/accept")
+async def start_accepting(visit: Visiting, name: MonitorName, body: Body, wait: bool = False) -> Response:
+    decision = parse(body, DecisionRequest).decision(visit)
+    return await _reply(visit, await run_sync(actions.start_decision, visit.site, "accept", name, decision), wait)
+
+
+async def _reply(visit: Visit, job: Job, wait: bool) -> Response:
+    """A client that waits holds no thread."""
+    if not wait:
+        url = visit.url("api", "v1", "runs", job.id)
+        return json_reply(
+            {"id": job.id, "monitor": job.monitor, "status": "queued", "url": url}, 202, {"Location": url}
+        )
+    outcome = await asyncio.wrap_future(job.outcome)
+    if isinstance(outcome, Problem):
+        raise outcome
+    return json_reply(outcome)
+
+
+@router.post("/monitors/{name}/ack")
+def acknowledge(visit: Visiting, name: MonitorName, body: Body) -> Response:
+    asked = parse(body, AckRequest)
+    return json_reply(
+        {"incidents": actions.acknowledge(visit.site, name, visit.actor("API", asked.author), asked.note)}
+    )
+
+
+@router.get("/monitors")
+def list_monitors(visit: Visiting) -> Response:
+    with visit.runtime.database.read() as tx:
+        return json_reply({"monitors": statuses(tx, visit.runtime.config, visit.runtime.now())})
+
+
+@router.get("/monitors/{name}")
+def get_monitor(visit: Visiting, name: MonitorName) -> Response:
+    with visit.runtime.database.read() as tx:
+        return json_reply(statuses(tx, visit.runtime.config, visit.runtime.now(), name)[0])
+
+
+@router.get("/monitors/{name}/runs")
+def list_runs(visit: Visiting, name: MonitorName, limit: Limit = 50) -> Response:
+    with visit.runtime.database.read() as tx:
+        return json_reply({"runs": runs.recent(tx, name, limit)})
+
+
+@router.get("/monitors/{name}/events")
+def list_events(visit: Visiting, name: MonitorName, limit: Limit = 50) -> Response:
+    with visit.runtime.database.read() as tx:
+        return json_reply({"events": events.recent(tx, name, limit)})
+
+
+@router.get("/monitors/{name}/prompt")
+def get_prompt(visit: Visiting, name: MonitorName, request: Request) -> Response:
+    with visit.runtime.database.read() as tx:
+        state = monitors.find(tx, name)
+        if state is None or state.pin_id is None:
+            raise Problem(404, "no_pin", f"{name}: nothing is pinned yet; record a baseline first")
+        pin = pins.get(tx, state.pin_id)
+    identity = {"monitor": name, "pin": pin.number, "hash": pin.digest, "version": pin.version}
+    identity |= {"git_commit": pin.git_commit}
+    tag = f'"{hashlib.sha256(msgspec.json.encode(identity)).hexdigest()[:32]}"'
+    headers = {"ETag": tag, "Cache-Control": "private, no-cache"}
+    held = {each.strip().removeprefix("W/") for each in request.headers.get("if-none-match", "").split(",")}
+    if held & {tag, "*"}:
+        return Response(status_code=304, headers=headers)
+    return json_reply(identity | visit.site.pinned_setup(pin.id), headers=headers)
+
+
+@router.get("/runs/{run_id}")
+def get_run(visit: Visiting, run_id: str) -> Response:
+    found = visit.site.jobs.look_up(run_id)
+    return json_reply(
+        found, headers={"Retry-After": "1"} if isinstance(found, Unfinished) and not found.error else None
+    )
+
+
+@router.get("/incidents")
+def list_incidents(
+    visit: Visiting,
+    monitor: str | None = None,
+    only_open: Annotated[bool, Query(alias="open")] = False,
+    limit: Limit = 1000,
+) -> Response:
+    if monitor is not None:
+        visit.known_monitor(monitor)
+    with visit.runtime.database.read() as tx:
+        found = incidents.still_open(tx, monitor)[::-1][:limit] if only_open else incidents.recent(tx, monitor, limit)
+    return json_reply({"incidents": found})
+
+
+@router.get("/incidents/{number}")
+def get_incident(visit: Visiting, incident: StoredIncident) -> Response:
+    with visit.runtime.database.read() as tx:
+        return json_reply(msgspec.structs.asdict(incident) | {"events": events.of_incident(tx, incident.id)})

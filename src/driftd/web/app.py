@@ -1,0 +1,45 @@
+"""The daemon's HTTP side: metrics and health, the API, and the pages."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from anyio.to_thread import run_sync
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from driftd.liveness import DaemonHealth
+from driftd.monitoring.runtime import Runtime
+from driftd.web import api
+from driftd.web.access import Access
+from driftd.web.probes import probe_routes
+from driftd.web.problems import Problem, not_found
+from driftd.web.site import Site
+
+
+def create_app(runtime: Runtime, health: DaemonHealth) -> FastAPI:
+    site = Site(runtime, health)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await run_sync(site.jobs.close)
+
+    # FastAPI's own documentation pages load scripts from elsewhere.
+    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    app.add_middleware(Access, site)
+    app.exception_handler(HTTPException)(_no_route)
+    app.exception_handler(RequestValidationError)(_bad_parameter)
+    for router in (probe_routes(site), api.router):
+        app.include_router(router)
+    return app
+
+
+async def _no_route(request: Request, error: HTTPException) -> None:
+    if error.status_code == 405:
+        raise Problem(405, "wrong_method", f"{request.method} is not allowed here", dict(error.headers or {}))
+    raise not_found("there is nothing at this address")
+
+
+async def _bad_parameter(_: Request, error: RequestValidationError) -> None:
+    raise Problem(422, "bad_parameter", "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()))

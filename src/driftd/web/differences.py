@@ -1,0 +1,75 @@
+"""Marking where two answers differ, in any script, in bounded time and space."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import regex
+from rapidfuzz.distance import Levenshtein
+
+# Scripts written without spaces are compared a character at a time; a character keeps its accents and modifiers.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_TOKEN = regex.compile(rf" ?[\w--[{_UNSPACED}]]+| ?(?=\S)\X|\s", regex.V1)
+
+_LONGEST_COMPARED = 200_000
+# Aligning takes time with the product of the lengths. Past this many tokens, the rest is not shown.
+_MOST_ALIGNED = 25_000
+_LONGEST_WHOLE = 3000
+_CONTEXT = 200
+LONGEST_SHOWN = 6000
+
+
+class Piece(NamedTuple):
+    kind: Literal["same", "changed", "gap"]  # a gap's text says what was left out
+    text: str
+
+
+def mark(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
+    """Each side in pieces. In long answers, what they share is folded away so that what differs can be seen."""
+    texts = (old, new)
+    tokens = [_TOKEN.findall(text[:_LONGEST_COMPARED]) for text in texts]
+    # The space before a word counts only where nothing else differs.
+    keys = [[token.lstrip(" ") or token for token in side] for side in tokens]
+    if keys[0] == keys[1]:
+        keys = tokens
+    shared = next((at for at, (a, b) in enumerate(zip(*keys, strict=False)) if a != b), min(map(len, keys)))
+    spans = [(True, 0, shared, 0, shared)]
+    for edit in Levenshtein.opcodes(*(side[shared : shared + _MOST_ALIGNED] for side in keys)):
+        ends = (edit.src_start, edit.src_end, edit.dest_start, edit.dest_end)
+        spans.append((edit.tag == "equal", *(shared + end for end in ends)))  # type: ignore[arg-type]
+    fold = max(map(len, texts)) > _LONGEST_WHOLE
+    return (
+        _pieces(tokens[0], [(span[0], span[1], span[2]) for span in spans], len(old), fold),
+        _pieces(tokens[1], [(span[0], span[3], span[4]) for span in spans], len(new), fold),
+    )
+
+
+def unmarked(text: str) -> list[Piece]:
+    return [Piece("same", text[:LONGEST_SHOWN]), *_rest(len(text) - LONGEST_SHOWN)]
+
+
+def _pieces(tokens: Sequence[str], spans: Sequence[tuple[bool, int, int]], length: int, fold: bool) -> list[Piece]:
+    pieces: list[Piece] = []
+    room, covered = LONGEST_SHOWN, 0
+    for same, start, end in spans:
+        text = "".join(tokens[start:end])
+        if same and fold and len(text) > 3 * _CONTEXT:
+            gap = Piece("gap", f"{len(text) - 2 * _CONTEXT:,} characters alike")
+            pieces += [Piece("same", text[:_CONTEXT]), gap, Piece("same", text[-_CONTEXT:])]
+            room -= 2 * _CONTEXT
+        elif text:
+            text = text[:room]
+            if not same and pieces and pieces[-1].kind == "changed":
+                pieces[-1] = Piece("changed", pieces[-1].text + text)
+            elif not same and text[0] == " " and text.strip():
+                pieces += [Piece("same", " "), Piece("changed", text[1:])]
+            else:
+                pieces.append(Piece("same" if same else "changed", text))
+            room -= len(text)
+        covered += len(text)
+        if room <= 0:
+            break
+    return pieces + _rest(length - covered)
+
+
+def _rest(length: int) -> list[Piece]:
+    return [Piece("gap", f"{length:,} more characters")] if length > 0 else []

@@ -1,0 +1,31 @@
+"""Replies in JSON and in HTML."""
+
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from driftd.web.problems import Problem
+from driftd.web.rendering import render
+from driftd.web.site import Visit
+
+
+def json_reply(document: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(document) + b"\n", status, headers, "application/json")
+
+
+def page_reply(visit: Visit, template: str, status: int = 200, **values: Any) -> Response:
+    return HTMLResponse(render(template, visit=visit, now=visit.runtime.now(), **values), status)
+
+
+def is_for_api(request: Request) -> bool:
+    return str(request.scope["path"]).startswith("/api/")
+
+
+def problem_reply(request: Request, problem: Problem) -> Response:
+    if is_for_api(request) or "text/html" not in request.headers.get("accept", ""):
+        return json_reply({"error": problem.message, "code": problem.code}, problem.status, problem.headers)
+    reply = page_reply(request.state.visit, "problem.html", problem.status, problem=problem)
+    reply.headers.update(problem.headers)
+    return reply

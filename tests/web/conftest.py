@@ -1,0 +1,79 @@
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import pytest
+import uvicorn
+
+from driftd.liveness import DaemonHealth
+from driftd.web.app import create_app
+from tests.support.project import eventually
+
+
+class Web(httpx.Client):
+    """A client of the real server. It is always on loopback, whatever the config's `listen` says."""
+
+    def __init__(self, runtime, health, port):
+        self.runtime, self.health, self.url = runtime, health, f"http://127.0.0.1:{port}"
+        super().__init__(base_url=self.url, timeout=60, trust_env=False, verify=False, limits=httpx.Limits())
+
+    def act(self, action, status=200, monitor="support", **body):
+        reply = self.post(f"/api/v1/monitors/{monitor}/{action}?wait=true", json=body)
+        assert reply.status_code == status, reply.text
+        return reply.json()
+
+    def outcome(self, run_id):
+        def finished():
+            found = self.get(f"/api/v1/runs/{run_id}").json()
+            return found["status"] not in ("queued", "running") and found
+
+        return eventually(finished)
+
+    def page(self, path, status=200):
+        reply = self.get(path, headers={"Accept": "text/html"})
+        assert reply.status_code == status, reply.text
+        return reply.text
+
+
+@contextmanager
+def serving(runtime):
+    health = DaemonHealth(ready=True)
+    with runtime, socket.create_server(("127.0.0.1", 0)) as listener:
+        settings = uvicorn.Config(create_app(runtime, health), log_config=None, timeout_graceful_shutdown=1)
+        server = uvicorn.Server(settings)
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            with Web(runtime, health, listener.getsockname()[1]) as web:
+                yield web
+        finally:
+            server.should_exit = True
+            thread.join(10)
+
+
+@pytest.fixture
+def serve(project):
+    """Start the HTTP side alone, after setting these top-level keys of the config."""
+    project.save(baseline={"samples": 10})
+    with ExitStack() as stack:
+
+        def start(clock=None, **settings):
+            project.config.update(settings)
+            project.save()
+            return stack.enter_context(serving(project.runtime(**({"clock": clock} if clock else {}))))
+
+        yield start
+
+
+@pytest.fixture
+def web(serve):
+    return serve()
+
+
+@pytest.fixture
+def incident(web, provider):
+    """The id of an open regression in c0 and c1."""
+    web.act("baseline")
+    provider.breaks("q0", "q1")
+    return web.act("runs")["incidents"][0]
