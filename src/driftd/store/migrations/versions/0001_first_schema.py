@@ -65,6 +65,7 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("message_id", sa.Text(), nullable=False),
         sa.Column("receiver", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
         sa.Column("monitor", sa.Text(), nullable=False),
         sa.Column("topic", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
@@ -76,6 +77,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
     )
     op.create_index(op.f("ix_outbox_next_attempt_at"), "outbox", ["next_attempt_at"], unique=False)
+    op.create_index(
+        op.f("ix_outbox_receiver_monitor_next_attempt_at"),
+        "outbox",
+        ["receiver", "monitor", "next_attempt_at"],
+        unique=False,
+    )
     op.create_table(
         "pins",
         sa.Column("id", ID, nullable=False),
@@ -169,6 +176,20 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["pin_id"], ["pins.id"], name=op.f("fk_pin_files_pin_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("pin_id", "path", name=op.f("pk_pin_files")),
     )
+    op.create_table(
+        "rollbacks",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("monitor", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("from_pin_id", ID, nullable=False),
+        sa.Column("to_pin_id", ID, nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["from_pin_id"], ["pins.id"], name=op.f("fk_rollbacks_from_pin_id")),
+        sa.ForeignKeyConstraint(["to_pin_id"], ["pins.id"], name=op.f("fk_rollbacks_to_pin_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rollbacks")),
+    )
+    op.create_index(op.f("ix_rollbacks_monitor"), "rollbacks", ["monitor"], unique=False)
     op.create_table(
         "run_results",
         sa.Column("run_id", sa.Text(), nullable=False),
