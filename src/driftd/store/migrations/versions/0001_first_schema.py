@@ -11,6 +11,13 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "agreements",
+        sa.Column("monitor", sa.Text(), nullable=False),
+        sa.Column("kappa", sa.Double(), nullable=True),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("monitor", name=op.f("pk_agreements")),
+    )
+    op.create_table(
         "case_health",
         sa.Column("monitor", sa.Text(), nullable=False),
         sa.Column("case_id", sa.Text(), nullable=False),
@@ -84,6 +91,17 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "pages",
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("receiver", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("incident_id", ID, nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("began_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("message_id", name=op.f("pk_pages")),
+    )
+    op.create_table(
         "pins",
         sa.Column("id", ID, nullable=False),
         sa.Column("monitor", sa.Text(), nullable=False),
@@ -101,6 +119,28 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_pins")),
     )
     op.create_index(op.f("ix_pins_monitor_number"), "pins", ["monitor", "number"], unique=True)
+    op.create_table(
+        "reviews",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("monitor", sa.Text(), nullable=False),
+        sa.Column("case_id", sa.Text(), nullable=False),
+        sa.Column("answered_at", sa.Double(), nullable=False),
+        sa.Column("place", sa.Double(), nullable=False),
+        sa.Column("judge", sa.Text(), nullable=False),
+        sa.Column("judge_passed", sa.Boolean(), nullable=False),
+        sa.Column("passed", sa.Boolean(), nullable=True),
+        sa.Column("reviewer", sa.Text(), nullable=True),
+        sa.Column("reviewed_at", sa.Double(), nullable=True),
+        sa.Column("judge_reason", sa.Text(), nullable=False),
+        sa.Column("rubric", sa.Text(), nullable=False),
+        sa.Column("conversation", sa.Text(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=False),
+        sa.Column("tool_calls", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reviews")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_reviews_answered_at"), "reviews", ["answered_at"], unique=False)
+    op.create_index(op.f("ix_reviews_monitor_reviewed_at"), "reviews", ["monitor", "reviewed_at"], unique=False)
     op.create_table(
         "runs",
         sa.Column("id", sa.Text(), nullable=False),
@@ -176,6 +216,16 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["pin_id"], ["pins.id"], name=op.f("fk_pin_files_pin_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("pin_id", "path", name=op.f("pk_pin_files")),
     )
+    op.create_table(
+        "review_draws",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("monitor", sa.Text(), nullable=False),
+        sa.Column("week", sa.Integer(), nullable=False),
+        sa.Column("quota", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_review_draws_run_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_review_draws")),
+    )
+    op.create_index(op.f("ix_review_draws_monitor_week"), "review_draws", ["monitor", "week"], unique=False)
     op.create_table(
         "rollbacks",
         sa.Column("id", ID, nullable=False),
