@@ -28,9 +28,17 @@ def percent(ratio: float | None) -> str:
     return "-" if ratio is None else f"{ratio:.0%}"
 
 
-def print_run(database: Database, result: RunResult, *, cases: Sequence[str] | None = None, shown: int = 3) -> None:
+def print_run(
+    database: Database,
+    result: RunResult,
+    *,
+    cases: Sequence[str] | None = None,
+    shown: int = 3,
+    out: Console | None = None,
+    hints: bool = True,
+) -> None:
     """`cases` are compared side by side. By default the `shown` that moved most are, where there is a finding."""
-    out = console()
+    out = out or console()
     work = {"run": f"{result.set} run", "baseline": "baseline", "gate": "gate"}[result.kind]
     out.print(Text.assemble(f"{result.monitor}: ", badge(result.status), f"  ({work} {result.id})"))
     bill = counted(result.calls, "call") + (f" and {result.grader_calls:,} for grading" if result.grader_calls else "")
@@ -57,7 +65,7 @@ def print_run(database: Database, result: RunResult, *, cases: Sequence[str] | N
                 comparison, ("pin", "candidate") if result.kind == "gate" else ("baseline", "now"), cases is not None
             )
         )
-    if cases is None and len(moved) > shown:
+    if hints and cases is None and len(moved) > shown:
         out.print(f"{counted(len(moved) - shown, 'more case')} moved: driftd show {result.id} --all")
     for line in (*_next_steps(result), *result.notes):
         out.print(printable(line))

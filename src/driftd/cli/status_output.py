@@ -13,6 +13,8 @@ from driftd.store.runs import RunRecord
 from driftd.text import excerpt, printable, utc_time
 from driftd.views.status import NO_BASELINE, MonitorStatus
 
+_UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
+
 
 def print_statuses(statuses: Sequence[MonitorStatus], now: float) -> None:
     out = console()
@@ -85,7 +87,5 @@ def _relative(moment: float | None, now: float) -> str:
     if moment is None:
         return "-"
     seconds = abs(moment - now)
-    size, unit = next(
-        pair for pair in ((86400, "d"), (3600, "h"), (60, "m"), (1, "s")) if seconds >= 2 * pair[0] or pair[0] == 1
-    )
+    size, unit = next((pair for pair in _UNITS if seconds >= 2 * pair[0]), (1, "s"))
     return f"in {seconds // size:.0f}{unit}" if moment > now else f"{seconds // size:.0f}{unit} ago"

@@ -25,7 +25,7 @@ _NEEDS_RESTART = ("listen", "database_url")
 
 
 class Reloader:
-    """A change is read only once it has stood for a whole poll, so that a half-written file is not taken for an edit."""
+    """A change is read once it has stood for a whole poll, so that a half-written file is not taken for an edit."""
 
     def __init__(self, runtime: Runtime, health: DaemonHealth) -> None:
         self._runtime = runtime

@@ -62,9 +62,7 @@ class Daemon:
             self._every("reload", lambda: _POLL_SECONDS, self._reloader.poll)
             self._every("notify", lambda: _POLL_SECONDS, courier.deliver_due)
             self._every("retention", lambda: _PRUNE_SECONDS, lambda: prune(runtime), first=60.0)
-            self._every(
-                "heartbeat", self._heartbeat_interval, lambda: runtime.config.heartbeat and beat(runtime), first=0
-            )
+            self._every("heartbeat", self._heartbeat_interval, lambda: beat(runtime), first=0)
             self.health.ready = True
             log.info("serving", host=self.address[0], port=self.address[1], monitors=len(runtime.config.monitors))
             yield
@@ -75,7 +73,7 @@ class Daemon:
         survive("sweep", self._sweep)
 
     def _sweep(self) -> None:
-        """Wakes what the clock does not know of: rechecks, edits, slots missed while busy or down, a clock that jumped."""
+        """Wakes what the clock does not know of: rechecks, edits, and slots missed in a run, downtime or a jump."""
         with self._turn:
             config, now = self.runtime.config, self.runtime.now()
             timetable.align(self.runtime.database, config, now)

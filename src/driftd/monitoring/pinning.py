@@ -144,6 +144,8 @@ def _replace_baseline(
         result.notes += ahead.notes
         result.details = msgspec.to_builtins(ahead)
         del result.details["notes"]
+        if result.cost is not None and (answered := recording.attempts - len(recording.faults)):
+            result.details["cost_per_month"] = result.cost / answered * ahead.calls_per_month
     commit = head_commit(config.path.parent, working.files) if recording.usable else None
 
     now = result.finished_at
@@ -243,12 +245,10 @@ def _result(
         )
     notes: tuple[str, ...] = ()
     if not recording.usable:
-        notes = (
-            "The baseline is not whole, so nothing has changed. Its answers are kept: run the command again to resume.",
-        )
+        notes = ("The baseline is not whole, so it is not in use. Run the command again to resume it.",)
     elif missing := recording.unanswered:
         notes = (
-            f"{counted(len(missing), 'case')} always erred, and will get a baseline once answered: {', '.join(missing[:10])}.",
+            f"{counted(len(missing), 'case')} only erred, and will be added once answered: {', '.join(missing[:10])}.",
         )
     return RunResult(
         id=run_id,

@@ -71,9 +71,7 @@ def run_monitor(
         occasion = Occasion(case_set, trigger, standing, int(counters.value(tx, name, "requests", year)))
     pin, baseline_id = pinned.pin, pinned.baseline_id
     if case_set == "canary" and not any(case.canary for case in pin.cases):
-        raise NoCanaryError(
-            f"{name}: the pin has no canary case; mark one `canary: true`, then run `driftd accept {name}`"
-        )
+        raise NoCanaryError(f"{name}: the pin has no canary case; mark one `canary: true`, then accept the edit")
 
     run_id = run_id or runs.new_id(started_at)
     with database.write() as tx:

@@ -189,4 +189,4 @@ def tallies(tx: Connection, baseline_id: int) -> dict[str, Tally]:
 
 def _by_case(tx: Connection, baseline_id: int, name: str) -> dict[str, Any]:
     query = select(baseline_cases.c.case_id, baseline_cases.c[name]).where(baseline_cases.c.baseline_id == baseline_id)
-    return dict(tx.execute(query).tuples().all())
+    return dict(tx.execute(query).all())

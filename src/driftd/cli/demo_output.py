@@ -1,0 +1,52 @@
+"""Telling the demonstration as it happens."""
+
+from rich.console import Console
+from rich.text import Text
+
+from driftd.cli.run_output import badge, percent, print_run
+from driftd.demo.story import Stage
+from driftd.results import RunResult
+from driftd.text import counted
+
+
+def tell(stage: Stage, out: Console) -> dict[str, object]:
+    """Return what happened. `incident` is the run that opened one, or None."""
+    out.print(
+        "This is the real daemon, with no key and no network: its provider is a loopback server that replays\n"
+        "recorded answers of SmolLM2-360M at random. Time is compressed to two runs a second. No verdict is scripted."
+    )
+    _heading(out, "1. The daemon records its first baseline")
+    baseline = stage.baseline()
+    if baseline is not None:
+        passing = percent(baseline.rates.pass_ratio)
+        out.print(f"{baseline.calls} answers to {len(baseline.cases)} cases. {passing} pass: this model is not steady.")
+
+    _heading(out, "2. Nothing changes. Cases fail by chance in every run, and nobody is paged")
+    quiet = [_print_line(out, result) for result in stage.quiet_runs()]
+
+    _heading(out, "3. The provider silently swaps in a model a third the size, under the same name")
+    stage.swap()
+    swapped = [_print_line(out, result) for result in stage.runs_until_incident()]
+
+    incident = next((result for result in swapped if result.incidents), None)
+    if incident is None:
+        _heading(out, "No incident was confirmed")
+    else:
+        _heading(out, "4. Confirmed on fresh calls, and again after a wait: an incident opens")
+        print_run(stage.daemon.runtime.database, incident, out=out, hints=False)
+    return {"baseline": baseline, "quiet_runs": quiet, "runs_after_swap": swapped, "incident": incident}
+
+
+def _heading(out: Console, text: str) -> None:
+    out.print(Text(f"\n{text}", style="bold"))
+
+
+def _print_line(out: Console, result: RunResult) -> RunResult:
+    remark = ""
+    if result.dismissed:
+        remark = f"a fluke, dismissed after {counted(result.calls - result.passed - result.failed, 'fresh call')}"
+    elif result.recheck_at:
+        remark = "confirmed once; waiting, so that a bad five minutes pages nobody"
+    line = f"  {result.passed:2} of {result.passed + result.failed} passed  {result.calls:3} calls  "
+    out.print(Text.assemble(line, badge(result.status), f"  {remark}".rstrip()))
+    return result
