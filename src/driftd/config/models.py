@@ -134,6 +134,7 @@ class ConfirmConfig(Section):
 
 class GateConfig(Section):
     false_alarm_rate: float = Field(default=0.01, gt=0, lt=1)
+    samples: int = Field(default=2, ge=1, le=1000)  # of every case in each arm, before suspects are rerun
     auto: bool = True  # the daemon gates edited files once
     auto_accept: bool = False
 
@@ -178,6 +179,7 @@ class Receiver(Section):
     secret_file: File | None = None
     events: Many[Topic] = ["incident.opened", "incident.escalated", "incident.resolved"]
     monitors: Many[str] = []  # empty: all
+    group: bool = True  # one message or page for a change that hits many monitors
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -1,14 +1,16 @@
 """Putting news in the outbox, in the transaction that makes it true."""
 
+import hashlib
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 from sqlalchemy import Connection
 
-from driftd.config.models import Config, Topic
+from driftd.config.models import Config, Receiver, Topic
 from driftd.results import RunResult
-from driftd.store import outbox
+from driftd.store import baselines, outbox, pins
 from driftd.store.incidents import Incident
 
 
@@ -19,9 +21,25 @@ def link(config: Config, *path: object) -> str:
     )
 
 
+def identity_of(receiver: Receiver) -> str:
+    """Stays the same when the receiver is renamed, and gives away nothing of its URL."""
+    source = receiver.url.get_secret_value() if receiver.url else receiver.url_env or receiver.url_file
+    return _slow_hash(f"{receiver.kind} {source}")
+
+
+@lru_cache(maxsize=256)
+def _slow_hash(text: str) -> str:
+    """Slow and short, since a URL may hold a weak password."""
+    return hashlib.pbkdf2_hmac("sha256", text.encode(), b"driftd receiver", 10_000, 4).hex()
+
+
 def announce_incident(tx: Connection, config: Config, topic: Topic, incident: Incident, now: float) -> None:
-    details = {"incident": incident, "url": link(config, "incidents", incident.id)}
-    _announce(tx, config, topic, incident.monitor, details, now)
+    if not config.notify:
+        return
+    pin = pins.content(tx, baselines.get(tx, incident.baseline_id).pin_id)
+    changed = (pin.judge if incident.subject == "judge" else None) or pin.target
+    details = {"provider": changed.provider, "model": changed.model, "incident": incident}
+    _announce(tx, config, topic, incident.monitor, details | {"url": link(config, "incidents", incident.id)}, now)
 
 
 def announce_run(tx: Connection, config: Config, result: RunResult) -> None:
@@ -30,10 +48,10 @@ def announce_run(tx: Connection, config: Config, result: RunResult) -> None:
 
 
 def _announce(tx: Connection, config: Config, topic: Topic, monitor: str, details: dict[str, Any], now: float) -> None:
-    receivers = [
-        name
+    receivers = {
+        name: identity_of(receiver)
         for name, receiver in config.notify.items()
         if topic in receiver.events and (not receiver.monitors or monitor in receiver.monitors)
-    ]
+    }
     if receivers:
         outbox.add(tx, receivers, monitor, topic, msgspec.to_builtins({"monitor": monitor, **details}), now)

@@ -1,13 +1,13 @@
 """Everything that can be checked before a call is paid for."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 
 from driftd.config.loading import place_of
 from driftd.config.models import Config
 from driftd.config.secrets import read_secret
 from driftd.errors import UserError
 from driftd.formats.problems import Problems
+from driftd.notify.receivers import check_receivers
 from driftd.pins.working import Working, read_working
 from driftd.providers import BadProvider, check_provider, needs_model
 
@@ -33,11 +33,13 @@ def check_connections(config: Config, names: Iterable[str] | None = None) -> Non
 def check_secrets(config: Config) -> None:
     """Check those of the API and of notifications."""
     problems = Problems()
-    for keys, variable, file in _named_secrets(config):
+    if config.api_token is None:
         try:
-            read_secret(variable, file)
+            read_secret(None, config.api_token_file)
         except UserError as error:
-            problems.add(f"{place_of(config, *keys[:-1], keys[-1] + ('_env' if variable else '_file'))}: {error}")
+            problems.add(f"{place_of(config, 'api_token_file')}: {error}")
+    with problems.gathered():
+        check_receivers(config)
     problems.raise_any()
 
 
@@ -53,13 +55,3 @@ def validate_project(config: Config) -> dict[str, Working]:
             monitors[name] = read_working(config, name)
     problems.raise_any()
     return monitors
-
-
-def _named_secrets(config: Config) -> Iterator[tuple[tuple[str, ...], str | None, Path | None]]:
-    if config.api_token is None:
-        yield ("api_token",), None, config.api_token_file
-    for name, receiver in config.notify.items():
-        yield ("notify", name, "url"), receiver.url_env, receiver.url_file
-        yield ("notify", name, "secret"), receiver.secret_env, receiver.secret_file
-    if config.heartbeat:
-        yield ("heartbeat", "url"), config.heartbeat.url_env, config.heartbeat.url_file

@@ -8,7 +8,10 @@ from driftd.store import (  # noqa: F401  (each defines tables)
     incidents,
     monitors,
     outbox,
+    pages,
     pins,
+    reviews,
+    rollbacks,
     runs,
 )
 from driftd.store.columns import metadata

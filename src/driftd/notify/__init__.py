@@ -1,0 +1,1 @@
+"""Notifications without Prometheus: chat, mail, pagers and webhooks, and a heartbeat."""

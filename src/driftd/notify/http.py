@@ -1,0 +1,60 @@
+"""One HTTP request to a URL that is a secret."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from contextlib import aclosing
+from urllib.parse import urlsplit
+
+from driftd.answers import FaultKind
+from driftd.errors import UserError
+
+TIMEOUT_SECONDS = 15.0
+
+
+class DeliveryError(Exception):
+    """A receiver did not take a message. The text holds nothing of its URL or its reply."""
+
+    def __init__(self, text: str, wait: float = 0.0) -> None:
+        super().__init__(text)
+        self.wait = wait  # as long as the receiver asked for
+
+
+def check_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not url.isprintable() or " " in url:
+        raise UserError("must be one http:// or https:// URL")
+    return url
+
+
+def send(method: str, url: str, headers: Mapping[str, str], body: bytes = b"") -> None:
+    """Only a 2xx reply is a success. Redirects are not followed."""
+    from driftd.providers.transport import Failure, Reply, Transport, layered
+
+    async def exchange() -> Reply:
+        async with aclosing(Transport(TIMEOUT_SECONDS)) as transport:
+            return await transport.exchange(method, url, layered({"User-Agent": "driftd"}, headers), body)
+
+    try:
+        reply = asyncio.run(exchange())
+    except Failure as failure:
+        raise DeliveryError(_without_url(failure.kind, str(failure))) from None
+    if not 200 <= reply.status < 300:
+        wait = reply.headers.get("retry-after", "")
+        raise DeliveryError(f"HTTP {reply.status}", float(wait) if re.fullmatch("[0-9]{1,9}", wait) else 0.0)
+
+
+def _without_url(kind: FaultKind, text: str) -> str:
+    if kind == FaultKind.TIMEOUT:
+        return f"no reply within {TIMEOUT_SECONDS:g} s"
+    if kind == FaultKind.LOCAL:  # about the proxy or certificate settings
+        return text
+    if kind != FaultKind.CONNECTION:
+        return "the URL or its reply is not valid HTTP"
+    if "certificate" in text:
+        return "the certificate is not trusted; for a private authority, set SSL_CERT_FILE"
+    return "the connection was refused" if text.endswith("refused") else "the connection failed"

@@ -1,0 +1,51 @@
+"""Alerts on paging services: one for each change at a provider, resolved with the last of its incidents."""
+
+from typing import TYPE_CHECKING
+
+from driftd.config.models import Receiver
+from driftd.monitoring.announcing import identity_of
+from driftd.notify.wording import compose
+from driftd.store import pages
+from driftd.store.database import Database
+from driftd.store.outbox import RUN_REPORT, Notice
+from driftd.store.pages import Page
+
+if TYPE_CHECKING:
+    from driftd.notify.services import Service
+
+# Hourly monitors all notice one change within this time. Anything later pages again.
+_SAME_CHANGE_SECONDS = 3600.0
+
+
+def page(database: Database, name: str, receiver: Receiver, service: "Service", notice: Notice) -> None:
+    """The caller is the only one sending to this receiver."""
+    if notice.topic == RUN_REPORT:  # validation refuses to subscribe a pager to these
+        return
+    identity, incident_id = identity_of(receiver), notice.payload["incident"]["id"]
+    with database.read() as tx:
+        standing = pages.still_open(tx, name, identity)
+    own = [each.key for each in standing if each.incident_id == incident_id]
+    if notice.topic == "incident.resolved":
+        shared = {each.key for each in standing if each.incident_id != incident_id}
+        for key in own:
+            if key not in shared:
+                service.send(compose([notice]), key)
+        with database.write() as tx:
+            pages.remove(tx, name, identity, incident_id)
+        return
+    part = next((each for each in standing if each.message_id == notice.message_id), None)
+    if part is None:
+        # An incident that got worse never joins its own alert, which someone may have acknowledged.
+        part = _join(notice, [each for each in standing if receiver.group and each.key not in own])
+        with database.write() as tx:
+            pages.add(tx, name, identity, part)
+    service.send(compose([notice]), part.key)
+
+
+def _join(notice: Notice, standing: list[Page]) -> Page:
+    incident = notice.payload["incident"]
+    cause = f"{incident['kind']} {notice.payload['provider']}"
+    for other in standing:
+        if other.cause == cause and abs(notice.created_at - other.began_at) < _SAME_CHANGE_SECONDS:
+            return Page(notice.message_id, other.key, incident["id"], cause, other.began_at)
+    return Page(notice.message_id, f"driftd-{notice.message_id}", incident["id"], cause, notice.created_at)

@@ -1,0 +1,94 @@
+"""Notifications as people read them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from driftd.store.outbox import RUN_REPORT, Notice
+from driftd.text import counted, excerpt, utc_time
+
+Tone = Literal["info", "success", "warning", "failure"]
+
+_MOST_FINDINGS = 3
+_MOST_LINES = 10
+_KINDS = {"regression": "Regression", "drift": "Drift", "judge": "Judge drift"}
+_TONES: dict[str, Tone] = {"regression": "failure", "ok": "info", "suspected": "info"}
+# Every service has its own markup and its own way to escape it, but none acts on these lookalikes.
+_LOOKALIKES = str.maketrans("@<>[]*`~|\\#", "＠‹›［］∗ˋ∼¦＼＃")
+# Where a link, an HTML entity, an emoji code or emphasis would form.
+_JOINTS = re.compile(r"(?<=[.&])(?=[^\W\d]{2})|(?<=:)(?=[/a-z])|(?<=[0-9]\.)(?=[0-9]+\.[0-9]+\.[0-9])")
+_EMPHASIS = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Text:
+    title: str
+    body: str
+    tone: Tone
+    link: str = ""
+
+
+def inert(text: str, limit: int = 300) -> str:
+    """One line of a user's or a model's text that no service takes for a mention, a link or markup."""
+    return _JOINTS.sub("\u200b", _EMPHASIS.sub("＿", excerpt(text, limit).translate(_LOOKALIKES)))
+
+
+def kind_of(notice: Notice) -> tuple[str, str]:
+    """Notices of one kind can share a message."""
+    if notice.topic == RUN_REPORT:
+        return notice.topic, notice.payload["run"]["status"]
+    return notice.topic, notice.payload["incident"]["kind"]
+
+
+def compose(notices: Sequence[Notice]) -> Text:
+    """One message for notices of one kind, each of another monitor."""
+    first = notices[0]
+    topic, kind = kind_of(first)
+    where = first.monitor if len(notices) == 1 else counted(len(notices), "monitor")
+    tone: Tone = "success" if topic == "incident.resolved" else _TONES.get(kind, "warning")
+    if topic == RUN_REPORT:
+        title = f"Tested {where}: {kind}"
+    else:
+        prefix = {"incident.escalated": "Got worse: ", "incident.resolved": "Resolved: "}.get(topic, "")
+        title = f"{prefix}{_KINDS[kind].lower() if prefix else _KINDS[kind]} in {where}"
+    if len(notices) == 1:
+        # The link comes early, since pagers and SMS cut a long message short.
+        headline, *details = _lines(first)
+        return Text(title, "\n".join([headline, first.payload["url"], *details]), tone, first.payload["url"])
+    lines = [f"{each.monitor}: {excerpt(_lines(each)[0], 120)} {each.payload['url']}" for each in notices[:_MOST_LINES]]
+    if rest := notices[_MOST_LINES:]:
+        lines.append(excerpt(f"And {len(rest)} more: {', '.join(each.monitor for each in rest)}", 600))
+    return Text(title, "\n".join([_models(notices), *lines]).strip(), tone)
+
+
+def _models(notices: Sequence[Notice]) -> str:
+    """What they have in common is the likeliest cause."""
+    models = sorted({_model(each.payload) for each in notices if "provider" in each.payload})
+    return f"They use {excerpt(', '.join(models))}." if models else ""
+
+
+def _model(payload: dict[str, Any]) -> str:
+    return " on ".join(filter(None, (inert(payload["model"], 80), payload["provider"])))
+
+
+def _lines(notice: Notice) -> list[str]:
+    if notice.topic == RUN_REPORT:
+        run = notice.payload["run"]
+        counts = f"{run['passed']:,} passed, {run['failed']:,} failed, {counted(run['errors'], 'error')}."
+        return [counts, *_findings(run), f"The {run['set']} {run['kind']} finished at {utc_time(notice.created_at)}."]
+    incident = notice.payload["incident"]
+    about = f"Incident {incident['id']}, {_model(notice.payload)}, opened {utc_time(incident['opened_at'])}."
+    if notice.topic != "incident.resolved":
+        return [*_findings(incident), about, f"To mark it as seen: driftd ack {notice.monitor}"]
+    if incident["resolution"] == "accepted":
+        return [f"It was accepted as the new normal at {utc_time(notice.created_at)}.", about]
+    return [f"Fresh samples were back near the baseline at {utc_time(notice.created_at)}.", about]
+
+
+def _findings(source: dict[str, Any]) -> list[str]:
+    findings = source["findings"]
+    lines = [inert(finding["summary"]) for finding in findings[:_MOST_FINDINGS]]
+    if len(findings) > _MOST_FINDINGS:
+        lines.append(f"And {counted(len(findings) - _MOST_FINDINGS, 'more finding')}.")
+    return lines + [f"Likely cause: {inert(cause)}" for cause in source["causes"][:2]]
