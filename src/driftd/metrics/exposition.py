@@ -18,6 +18,7 @@ from driftd.monitoring.runtime import Runtime
 from driftd.store import snapshot
 from driftd.store.database import StoreError
 from driftd.store.snapshot import (
+    AgreementRow,
     BacklogRow,
     CounterRow,
     ErringRow,
@@ -59,7 +60,7 @@ class Exposition:
             pages = self._stored_pages(config)
         except StoreError as error:
             # Neither old values nor zeros: both would look healthy.
-            log.error("metrics.database_unreadable", error=str(error))
+            log.error("metrics cannot read the database", error=str(error))
             own.add("database_up", 0)
             pages = []
         else:
@@ -87,6 +88,7 @@ def _facts(config: Config, stored: Snapshot, spent: dict[str, SpendingRow]) -> I
     states = {row.name: row for row in stored.states}
     pins = {row.monitor: row for row in stored.pins}
     baselines = {row.monitor: row for row in stored.baselines}
+    agreements = {row.monitor: row for row in stored.agreements}
     sets, incidents = _by_monitor(stored.sets), _by_monitor(stored.incidents)
     counters, erring = _by_monitor(stored.counters), _by_monitor(stored.erring)
     for name, settings in config.monitors.items():
@@ -101,6 +103,7 @@ def _facts(config: Config, stored: Snapshot, spent: dict[str, SpendingRow]) -> I
             incidents[name],
             counters[name],
             erring[name],
+            agreements.get(name) or AgreementRow(name),
         )
 
 

@@ -9,7 +9,17 @@ from driftd.metrics.blocking import CAUSES, blocking_causes
 from driftd.metrics.families import Page, Samples
 from driftd.results import Rates
 from driftd.store.counters import LATENCY_BUCKETS
-from driftd.store.snapshot import BaselineRow, CounterRow, ErringRow, IncidentRow, PinRow, SetRow, SpendingRow, StateRow
+from driftd.store.snapshot import (
+    AgreementRow,
+    BaselineRow,
+    CounterRow,
+    ErringRow,
+    IncidentRow,
+    PinRow,
+    SetRow,
+    SpendingRow,
+    StateRow,
+)
 from driftd.text import excerpt
 
 MOST_TAGS = 100  # and as many metric names
@@ -40,8 +50,7 @@ class Facts(Struct):
     incidents: list[IncidentRow]
     counters: list[CounterRow]
     erring: list[ErringRow]
-    kappa: float | None = None
-    reviews: int = 0
+    agreement: AgreementRow
 
 
 def monitor_page(facts: Facts) -> Page:
@@ -55,9 +64,9 @@ def monitor_page(facts: Facts) -> Page:
     _last_run(samples, facts, target.provider)
     _totals(samples, facts)
     add_spending(samples, facts.spent, facts.settings.budget)
-    if facts.settings.judge or facts.reviews:
-        samples.add("judge_agreement_kappa", facts.kappa)
-        samples.add("judge_reviews", facts.reviews)
+    if facts.settings.judge or facts.agreement.count:
+        samples.add("judge_agreement_kappa", facts.agreement.kappa)
+        samples.add("judge_reviews", facts.agreement.count)
     return samples.page()
 
 

@@ -21,6 +21,7 @@ from driftd.store.incidents import incidents
 from driftd.store.monitors import Candidate, LastCalls, case_sets, monitors
 from driftd.store.outbox import outbox
 from driftd.store.pins import pins
+from driftd.store.reviews import agreements
 
 
 class Row(Struct, frozen=True, array_like=True, gc=False):
@@ -30,7 +31,6 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
 class StateRow(Row, frozen=True):
     name: str
     status: str | None = None
-    suspicious: bool = False
     candidate: Candidate | None = None
     last_calls: LastCalls | None = None
     served_models: tuple[str, ...] | None = None
@@ -84,6 +84,12 @@ class ErringRow(Row, frozen=True):
     error_streak: int
 
 
+class AgreementRow(Row, frozen=True):
+    monitor: str
+    kappa: float | None = None
+    count: int = 0
+
+
 class SpendingRow(Row, frozen=True):
     account: str
     calls: int = 0
@@ -105,6 +111,7 @@ class Snapshot(Struct, frozen=True, array_like=True):
     incidents: list[IncidentRow]  # open ones
     counters: list[CounterRow]
     erring: list[ErringRow]
+    agreements: list[AgreementRow]
     spending: list[SpendingRow]
     backlog: list[BacklogRow]
 
@@ -145,6 +152,7 @@ def _query(dialect: str) -> Select[*tuple[Any, ...]]:
         packed(incidents, IncidentRow, incidents.c.closed_at.is_(None)),
         packed(counters, CounterRow),
         packed(case_health, ErringRow, case_health.c.error_streak >= bindparam("streak")),
+        packed(agreements, AgreementRow),
         packed(spending, SpendingRow, spending.c.day == bindparam("day")),
         packed(backlog, BacklogRow),
     )

@@ -1,0 +1,16 @@
+# For deploy/compose.yaml. To use your own Prometheus, copy the rule file and the job.
+global:
+  scrape_interval: 30s
+  evaluation_interval: 30s
+
+rule_files: [rules.yml]
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: [alertmanager:9093]
+
+scrape_configs:
+  - job_name: driftd  # DriftdDown looks for this name
+    static_configs:
+      - targets: [driftd:9797]

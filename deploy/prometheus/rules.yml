@@ -1,0 +1,301 @@
+# Alerts for driftd. docs/runbook.md says what to do about each, and docs/alerts.md how they work.
+#
+# All targets with the same `namespace` and `job` are taken to be replicas on one database, and give one alert.
+# Links start with driftd's `external_url`. After an edit, run `python deploy/kubernetes/wrap_rules.py`.
+groups:
+  - name: driftd
+    rules:
+      # Where each deployment's pages are. It outlives the daemon by a day.
+      - record: driftd:address
+        expr: |
+          group by (namespace, job, url) (driftd_info)
+          or on (namespace, job) group by (namespace, job, url) (last_over_time(driftd_info[1d]))
+
+      # An incident is already confirmed, so its alert has no `for`. The three parts of each expression:
+      # 1. `changed_at` is a label, so an incident that gets worse is a new alert, and notifies again.
+      # 2. The plain gauge is enough, should the incident's series be filtered out on the way here.
+      # 3. While no replica can be read, the alert stays as it was: a restart is no recovery.
+      - alert: DriftdRegression
+        expr: |
+          count_values without () ("changed_at",
+            max by (namespace, job, monitor, provider, kind) (driftd_incident_changed_timestamp_seconds{kind="regression"})
+          )
+          or on (namespace, job, monitor) max by (namespace, job, monitor) (driftd_regression_active) == 1
+          or (
+            max without (alertname, alertstate, severity) (ALERTS{alertname="DriftdRegression"})
+            and on (namespace, job) driftd:address
+            unless on (namespace, job) driftd_database_up == 1
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.monitor }} has regressed"
+          description: >-
+            Fresh calls confirmed that {{ $labels.monitor }} does worse on its checks than its baseline or its floor.
+            The pinned prompt is unchanged. The incident shows the cases that broke, their answers before and after,
+            and the likely cause.
+          evidence_url: &incident >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}
+            {{- with printf "max(last_over_time(driftd_incident_id{namespace=%q,job=%q,monitor=%q,kind=%q}[1d]))" $labels.namespace $labels.job $labels.monitor $labels.kind | query -}}
+            /incidents/{{ . | first | value | printf "%.0f" }}{{ else }}/monitors/{{ $labels.monitor }}{{ end }}
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdregression
+
+      - alert: DriftdDrift
+        expr: |
+          count_values without () ("changed_at",
+            max by (namespace, job, monitor, provider, kind) (driftd_incident_changed_timestamp_seconds{kind="drift"})
+          )
+          or on (namespace, job, monitor) max by (namespace, job, monitor) (driftd_drift_active) == 1
+          or (
+            max without (alertname, alertstate, severity) (ALERTS{alertname="DriftdDrift"})
+            and on (namespace, job) driftd:address
+            unless on (namespace, job) driftd_database_up == 1
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "The answers of {{ $labels.monitor }} have changed"
+          description: >-
+            Fresh calls confirmed that {{ $labels.monitor }} answers differently from its baseline, though its checks
+            do not show it to be worse. Read the answers, and decide whether to accept them.
+          evidence_url: *incident
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftddrift
+
+      - alert: DriftdJudgeDrift
+        expr: |
+          count_values without () ("changed_at",
+            max by (namespace, job, monitor, provider, kind) (driftd_incident_changed_timestamp_seconds{kind="judge"})
+          )
+          or on (namespace, job, monitor) max by (namespace, job, monitor) (driftd_judge_drift_active) == 1
+          or (
+            max without (alertname, alertstate, severity) (ALERTS{alertname="DriftdJudgeDrift"})
+            and on (namespace, job) driftd:address
+            unless on (namespace, job) driftd_database_up == 1
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "The judge of {{ $labels.monitor }} has changed"
+          description: >-
+            The judge now grades the same stored answers differently, so the judged scores of {{ $labels.monitor }} no
+            longer compare with its baseline.
+          evidence_url: *incident
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdjudgedrift
+
+      # For Alertmanager to mute the incident with. Ending its alert instead would announce a recovery.
+      - alert: DriftdIncidentAcknowledged
+        expr: |
+          min by (namespace, job, monitor, kind) (driftd_incident_acknowledged) == 1
+          or (
+            max without (alertname, alertstate, severity) (ALERTS{alertname="DriftdIncidentAcknowledged"})
+            and on (namespace, job) driftd:address
+            unless on (namespace, job) driftd_database_up == 1
+          )
+        labels: {severity: info}
+        annotations:
+          summary: "The incident of {{ $labels.monitor }} is acknowledged"
+          description: >-
+            Someone is looking at it. It is still open, and notifies again if it gets worse.
+          evidence_url: *incident
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdincidentacknowledged
+
+      # From here on, last_over_time carries an alert across a restart.
+      - alert: DriftdProviderFailing
+        expr: max by (namespace, job, monitor, provider) (last_over_time(driftd_blocked{cause="provider"}[5m])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.monitor }} gets no answers from {{ $labels.provider }}"
+          description: >-
+            More than half of the last run's calls ended in errors, such as 500s, 429s or timeouts, after retries. This
+            says nothing about quality: {{ $labels.monitor }} is unwatched until answers come back.
+          evidence_url: &monitor >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/monitors/{{ $labels.monitor }}
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdproviderfailing
+
+      - alert: DriftdCredentialsOrQuota
+        expr: |
+          max by (namespace, job, monitor, provider, cause) (last_over_time(driftd_blocked{cause=~"credentials|quota"}[5m])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.provider }} refuses the calls of {{ $labels.monitor }}: {{ $labels.cause }}"
+          description: >-
+            The key is missing or rejected, or the account's quota is spent. Retrying will not help. If production uses
+            the same account, check it too.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdcredentialsorquota
+
+      - alert: DriftdModelNotFound
+        expr: |
+          max by (namespace, job, monitor, provider) (last_over_time(driftd_blocked{cause="model_not_found"}[5m])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.provider }} does not know the model of {{ $labels.monitor }}"
+          description: >-
+            The pinned model was retired or renamed, or this key has lost access to it. If production calls the same
+            model, it is failing too.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdmodelnotfound
+
+      - alert: DriftdGradingFailing
+        expr: max by (namespace, job, monitor, provider) (last_over_time(driftd_blocked{cause="grading"}[5m])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The answers of {{ $labels.monitor }} cannot be graded"
+          description: >-
+            The model answers, but the judge, the embeddings or a check failed on most cases, so the last run has no
+            verdict.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdgradingfailing
+
+      - alert: DriftdBudgetSpent
+        expr: max by (namespace, job, monitor, provider) (last_over_time(driftd_blocked{cause="budget"}[5m])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.monitor }} has spent its daily budget"
+          description: >-
+            A daily budget, or the default cap on scheduled calls, refused calls in the last run. Changes go unseen or
+            unconfirmed until it renews at 00:00 UTC.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdbudgetspent
+
+      - alert: DriftdCaseErring
+        expr: max by (namespace, job, monitor, case) (last_over_time(driftd_case_error_streak[5m]))
+        labels: {severity: warning}
+        annotations:
+          summary: "Case {{ $labels.case }} of {{ $labels.monitor }} always errs"
+          description: >-
+            It gave only errors in its last {{ $value }} runs, while other cases were answered. Verdicts do not cover
+            it.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdcaseerring
+
+      # The deadline comes from the set's own schedule. `for` leaves time for the catch-up run after downtime.
+      - alert: DriftdMonitorStale
+        expr: |
+          time() - max by (namespace, job, monitor, set) (last_over_time(driftd_verdict_deadline_timestamp_seconds[5m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.set }} set of {{ $labels.monitor }} has no recent verdict"
+          description: >-
+            By its own schedule, a verdict is {{ $value | humanizeDuration }} overdue. Until there is one, silence says
+            nothing about the model.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdmonitorstale
+
+      - alert: DriftdBaselineMissing
+        expr: max by (namespace, job, monitor) (last_over_time(driftd_baseline_present[5m])) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.monitor }} has no baseline"
+          description: >-
+            Nothing is watched until `driftd baseline {{ $labels.monitor }}` has recorded one. If it had one before,
+            the database was lost: restore it.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdbaselinemissing
+
+      - alert: DriftdUnacceptedEdit
+        expr: max by (namespace, job, monitor) (last_over_time(driftd_unaccepted_edit[5m])) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The files of {{ $labels.monitor }} differ from its pin"
+          description: >-
+            Scheduled runs still send the pin, so the edited version is not watched. Accept the edit or revert it.
+            {{- with printf "driftd_unaccepted_edit_gate_info{namespace=%q,job=%q,monitor=%q}" $labels.namespace $labels.job $labels.monitor | query }}
+            Its gate's verdict: {{ . | first | label "status" }}.{{ end }}
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdunacceptededit
+
+      - alert: DriftdModelRetiring
+        expr: |
+          min by (namespace, job, monitor, model) (last_over_time(driftd_model_retirement_timestamp_seconds[5m])) < time() + 30 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }}, which {{ $labels.monitor }} uses, is being retired"
+          description: >-
+            The provider gives {{ $value | humanizeTimestamp }} as its end. Try a successor with `driftd gate
+            {{ $labels.monitor }} --model NAME`.
+          evidence_url: *monitor
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdmodelretiring
+
+      - alert: DriftdReloadFailed
+        expr: min by (namespace, job) (driftd_config_last_reload_successful) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "driftd refused its new config"
+          description: >-
+            It goes on with the last good config, but may not survive a restart. `driftd validate` names the fault.
+          evidence_url: &overview >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdreloadfailed
+
+      - alert: DriftdNotificationsStuck
+        expr: |
+          time() - min by (namespace, job, receiver) (last_over_time(driftd_oldest_notification_timestamp_seconds[5m])) > 30 * 60
+        labels: {severity: warning}
+        annotations:
+          summary: "driftd cannot notify {{ $labels.receiver }}"
+          description: >-
+            A notification has waited for {{ $value | humanizeDuration }}. It is kept and retried. `driftd notify test`
+            shows the error.
+          evidence_url: *overview
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdnotificationsstuck
+
+      - alert: DriftdDatabaseUnreachable
+        expr: max by (namespace, job) (driftd_database_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "driftd cannot read its database"
+          description: >-
+            No monitor is watched, and alerts on incidents stay as they were. The daemon's log gives the cause.
+          evidence_url: *overview
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftddatabaseunreachable
+
+      # Also when the target has vanished, or was never set up. Under another job name, it fires once driftd has been seen.
+      - alert: DriftdDown
+        expr: |
+          (group by (namespace, job) (up{job="driftd"} or driftd:address) or absent(up{job="driftd"} or driftd:address))
+          unless on (namespace, job) (up{job="driftd"} == 1 or driftd_info)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "driftd is down"
+          description: >-
+            Prometheus cannot scrape driftd, so no monitor is watched. Look at `systemctl status driftd`, `docker
+            compose logs driftd` or `kubectl logs driftd-0`; a bad config is the usual cause. The links need the
+            daemon: the same runbook is docs/runbook.md.
+          evidence_url: *overview
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftddown
+
+      - alert: DriftdReplicaDown
+        expr: |
+          group by (namespace, job, instance) (up == 0 or driftd_database_up == 0)
+          and on (namespace, job) driftd_database_up == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The driftd replica {{ $labels.instance }} is down"
+          description: >-
+            It cannot be scraped, or cannot read the database. The other replicas carry on.
+          evidence_url: *overview
+          runbook_url: >-
+            {{ with printf "driftd:address{namespace=%q,job=%q}" $labels.namespace $labels.job | query }}{{ . | first | label "url" }}{{ end }}/runbook#driftdreplicadown
