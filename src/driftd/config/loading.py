@@ -30,7 +30,12 @@ def load_config(path: Path | None = None) -> Config:
     path = config_path(path)
     if not os.path.lexists(path):
         raise UserError(f"{shown(path)}: no such file; name the config with --config, or start one with `driftd init`")
-    document = _read(path)
+    return parse_config(read_text(path, MAX_CONFIG_BYTES), path)
+
+
+def parse_config(text: str, path: Path) -> Config:
+    """The config that the file at `path` would be, if it held this text."""
+    document = _parse(text, shown(path))
     if not isinstance(document.tree, dict):
         raise UserError(f"{document.name}:1: must be a mapping with the keys providers and monitors")
     # Keys that start with x- hold anchors for the rest of the file, as in Compose.

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from driftd.errors import UserError
@@ -9,6 +10,9 @@ from driftd.text import printable
 
 MIB = 2**20
 MAX_FILE_BYTES = 64 * MIB
+
+# `read_bytes`, or a stand-in that reads from elsewhere, such as a commit.
+ReadBytes = Callable[[Path, int], bytes]
 
 
 def shown(path: Path) -> str:

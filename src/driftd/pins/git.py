@@ -5,11 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 
-def ask_git(folder: Path, *arguments: str) -> bytes | None:
+def ask_git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
     """What it printed; None if it failed or is not installed."""
     command = ["git", "--literal-pathspecs", "--no-optional-locks", "-C", str(folder), *arguments]
     try:
-        return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=True, timeout=30).stdout
+        return subprocess.run(command, capture_output=True, input=given, check=True, timeout=30).stdout
     except (OSError, subprocess.SubprocessError):
         return None
 

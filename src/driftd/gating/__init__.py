@@ -1,0 +1,1 @@
+"""Testing a candidate against the pin, both sampled side by side."""
