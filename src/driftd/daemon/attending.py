@@ -79,7 +79,7 @@ def _duties(runtime: Runtime, name: str) -> dict[str, Callable[[], None]]:
     if state.recheck_at is not None and state.recheck_at <= now:
         duties["recheck"] = partial(_recheck, runtime, name, cast(CaseSet, state.recheck_set))
     if _needs_gate(config, state, now):
-        duties["gate"] = partial(_gate, runtime, name)
+        duties["gate"] = partial(gate_candidate, runtime, name)
     if not 0 <= now - (state.retirements_checked_at or 0) < DAY:
         duties["retirements"] = partial(_ask_retirements, runtime, state)
     return duties
@@ -99,8 +99,11 @@ def _needs_baseline(config: Config, state: MonitorState, now: float) -> bool:
 
 
 def _needs_gate(config: Config, state: MonitorState, now: float) -> bool:
-    ungated = state.candidate is not None and state.candidate.gate_status is None
-    return ungated and config.monitors[state.name].gate.auto and _may_retry(state, now)
+    """A candidate that passed, but was held back by an incident or gated by hand, may still be due to be accepted."""
+    if state.candidate is None or not _may_retry(state, now):
+        return False
+    gate, verdict = config.monitors[state.name].gate, state.candidate.gate_status
+    return gate.auto if verdict is None else gate.auto_accept and verdict == Status.OK
 
 
 def _first_baseline(runtime: Runtime, state: MonitorState) -> None:
@@ -134,11 +137,6 @@ def _scheduled_run(runtime: Runtime, name: str, case_set: CaseSet, slot: float) 
 
 def _recheck(runtime: Runtime, name: str, case_set: CaseSet) -> None:
     _log_result("recheck finished", run_monitor(runtime, name, case_set, "recheck"))
-
-
-def _gate(runtime: Runtime, name: str) -> None:
-    log.info("the working files differ from the pin: gating them")
-    gate_candidate(runtime, name)
 
 
 def _ask_retirements(runtime: Runtime, state: MonitorState) -> None:
