@@ -102,7 +102,7 @@ def bars(title: str, about: str, queries: Queries, unit: str = "short", width: i
 
 
 def timeline(title: str, about: str, queries: Queries, states: dict[int, tuple[str, str]], width: int = 12) -> Any:
-    panel = statetimeline.Panel().mappings(_names(states)).show_value(styles.VisibilityMode.NEVER)
+    panel = statetimeline.Panel().mappings(_names(states)).show_value(styles.VisibilityMode.NEVER).fill_opacity(80)
     panel.color_scheme(_scheme(models.FieldColorModeId.FIXED)).legend(_legend(shown=len(states) > 1))
     return _filled(panel.merge_values(True), title, about, queries, width)
 

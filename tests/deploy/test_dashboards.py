@@ -61,8 +61,12 @@ def test_every_query_has_data_and_counts_replicas_once(project, provider, watche
     project.cases[0]["checks"].append(judged)
     project.config["providers"]["main"]["prices"] = {"some-model": {"input": 1, "output": 2}}
     project.save(judge={"provider": "main", "model": "judge"}, schedule={"full": "0 0 1 1 *"})
-    model, grade = provider.usual, {"pass": True, "score": 0.9, "reason": "Polite."}
-    provider.answer = lambda text, request: json.dumps(grade) if request["model"] == "judge" else model(text)
+    grade = {"pass": True, "score": 0.9, "reason": "Polite."}
+
+    def answer_with(model):
+        provider.answer = lambda text, request: json.dumps(grade) if request["model"] == "judge" else model(text)
+
+    answer_with(provider.usual)
     project.json("baseline", "support")
     with project.runtime() as runtime, runtime.database.write() as tx:
         reviews.store_agreement(tx, "support", reviews.Agreement(0.8, 40))
@@ -74,15 +78,11 @@ def test_every_query_has_data_and_counts_replicas_once(project, provider, watche
     scraped('count_over_time(driftd_baseline_present{job="$job"}[1m]) > 2')
     start = time.time() - 2
 
-    def model(text):
-        return 500 if text == "q4" else f"{provider.usual(text)}, and a good deal more that it never used to say"
-
+    answer_with(lambda text: 500 if text == "q4" else f"{provider.usual(text)}, and much that it never used to say")
     assert project.json("run", "support", code=1)["status"] == "drift"
     scraped('driftd_drift_active{job="$job"} == 1')
 
-    def model(text):
-        return "No idea."
-
+    answer_with(lambda text: "No idea.")
     assert project.json("run", "support", code=1)["status"] == "regression"
     scraped('driftd_regression_active{job="$job"} == 1')
     grade |= {"pass": False, "score": 0.1}
