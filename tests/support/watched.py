@@ -4,7 +4,6 @@ import itertools
 import random
 
 from benchmarks.detection.simulation import Monitor, policy_of
-
 from driftd.answers import Answer, Fault, FaultKind, Grade, Sample
 from driftd.cases.models import Case, Check
 

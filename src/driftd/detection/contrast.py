@@ -99,11 +99,22 @@ class Contrast:
     @cached_property
     def replaced_share(self) -> float:
         """About how many of the new answers would have to be swapped to restore the old mix of exact answers."""
-        answers = [(each.identity, each.traits) for each in self.features]
-        old, new = Counter(answers[: len(self.old)]), Counter(answers[len(self.old) :])
+        old, new = self._tallies
         noise = math.sqrt(1 / len(self.old) + 1 / len(self.new)) / 2
         shares = ((old[answer] / len(self.old), count / len(self.new)) for answer, count in new.items())
         return sum(max(0.0, now - then - noise * math.sqrt(then * (1 - then))) for then, now in shares)
+
+    @cached_property
+    def unfamiliar_share(self) -> float:
+        """Of the new answers, those unlike any old one, beyond the old answers' own rate of that."""
+        old, new = self._tallies
+        unseen = sum(count for answer, count in new.items() if answer not in old)
+        return unseen / len(self.new) - sum(count == 1 for count in old.values()) / len(self.old)
+
+    @cached_property
+    def _tallies(self) -> tuple[Counter[object], Counter[object]]:
+        answers = [(each.identity, each.traits) for each in self.features]
+        return Counter(answers[: len(self.old)]), Counter(answers[len(self.old) :])
 
     @cached_property
     def overlap(self) -> Array:

@@ -20,6 +20,7 @@ LEAST_DROP = (0.02, 0.1)
 _LEAST_MEAN_SHIFT, _LEAST_KERNEL_SHIFT = (0.1, 0.2), (0.03, 0.06)
 # Even at temperature 0, a hosted endpoint replaces up to about 15% of its answers from one day to another.
 _LEAST_REPLACED = (0.12, 0.18)
+_LEAST_UNFAMILIAR = (0.16, 0.24)
 _UNSEEN_SIGNALS = ("first_token", "more_reasoning", "less_reasoning")  # which move while answers stay the same
 # In a single case, small and large: the least rise in the share of answers, and in its log-odds.
 _CASE_DROP = ((0.3, 3.0), (0.7, 4.5))
@@ -41,6 +42,7 @@ class Evidence(NamedTuple):
     error: float = 0.0  # of the effect
     size: Size = Size.WOBBLE
     steady_z: float = 0.0  # allowing for usual wobble
+    total: bool = False  # in one case: every new sample shows it
 
 
 def across_cases(contrasts: Sequence[Contrast], signal: str, score_drop: float = 0.0) -> Evidence:
@@ -61,10 +63,13 @@ def across_cases(contrasts: Sequence[Contrast], signal: str, score_drop: float =
         size = Size.LARGE
     elif steady_z >= _SMALL_Z and effect >= small:
         size = Size.SMALL
-    if size and signal not in (*REGRESSION_SIGNALS, *_UNSEEN_SIGNALS):
-        replaced = fmean(contrast.replaced_share for contrast in contrasts)
-        replaced -= math.sqrt(max(0.0, replaced * (1 - replaced)) / sum(len(contrast.new) for contrast in contrasts))
+    if z >= 1 and signal not in (*REGRESSION_SIGNALS, *_UNSEEN_SIGNALS):
+        replaced = _at_least([contrast.replaced_share for contrast in contrasts], contrasts)
         size = min(size, Size(sum(replaced >= least for least in _LEAST_REPLACED)))
+        # Wobble shifts the odds of the usual answers. It seldom brings many unheard-of ones, in several cases at once.
+        unfamiliar = _at_least([contrast.unfamiliar_share for contrast in contrasts], contrasts)
+        if by_novelty := sum(unfamiliar >= least * (1 + 1.5 / len(contrasts)) for least in _LEAST_UNFAMILIAR):
+            size, steady_z = max(size, Size(by_novelty)), z
     if z < 1:
         p_value = 1.0
     elif signal == "pass_rate":
@@ -72,6 +77,12 @@ def across_cases(contrasts: Sequence[Contrast], signal: str, score_drop: float =
     else:
         p_value = exact.permutation_tail([shift.draws for shift in shifts])
     return Evidence(signal, p_value, z, effect, math.sqrt(variance) / scale, size, steady_z)
+
+
+def _at_least(shares: Sequence[float], contrasts: Sequence[Contrast]) -> float:
+    """Their mean, less its standard error."""
+    mean = max(0.0, fmean(shares))
+    return mean - math.sqrt(mean * max(0.0, 1 - mean) / sum(len(contrast.new) for contrast in contrasts))
 
 
 def _beyond_wobble(shifts: Sequence[Shift], total: float, variance: float, wobble: float) -> float:
@@ -191,4 +202,4 @@ def _flagged(signal: str, flags: Array, old: int) -> Evidence:
     z = rise / math.sqrt(share * (1 - share) * (1 / old + 1 / new)) if 0 < share < 1 else 0.0
     smoothed = (after + 0.5) / (new + 1)
     error = math.sqrt(smoothed * (1 - smoothed) / new)
-    return Evidence(signal, exact.fisher(before, old, after, new), z, rise, error, size, z)
+    return Evidence(signal, exact.fisher(before, old, after, new), z, rise, error, size, z, after == new)

@@ -24,7 +24,7 @@ from driftd.detection.features import (
     rarity,
 )
 
-PROFILE_VERSION = 3
+PROFILE_VERSION = 4
 
 # A reading is one row: these five values, their means and variances in the baseline, then a sketch of the wording
 # and the mean product of two unchanged answers' sketches, which comes from the error in the baseline's own mean.
@@ -78,6 +78,8 @@ def build_profile(samples: Sequence[Sample]) -> bytes:
               for row in zip(*columns, strict=True))  # fmt: skip
     failing = (sum(not sample.passed for sample in samples) + 0.2) / (size + 0.4)
     odd_share = min(_MOST_ODD, (odd + (0.2 if len(usual[0]) == 1 and not odd else 0.6)) / (size + 1))
+    if usual[0]:
+        usual[0] = sorted(set(columns[0]))  # an answer seen even once is no surprise, though a trait seen once is
     losses = np.array([-sample.score for sample in samples if sample.score is not None] or [0.0])
     sketches = np.array([_sketch(each) for each in features])
     centred = sketches - sketches.mean(axis=0)

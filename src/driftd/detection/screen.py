@@ -10,6 +10,7 @@ from driftd.detection.profile import (
     FAILED,
     LENGTH,
     MEANS,
+    NOVELTY,
     ODD,
     SCALARS,
     SCORE_LOSS,
@@ -28,10 +29,11 @@ WORSE = np.isin(np.arange(CHANNELS), (FAILED, SCORE_LOSS))
 
 # One failure, or one odd answer, is suspicious in a case where it is this rare.
 _UNLIKELY, _UNLIKELY_IF_THOROUGH = np.array([0.19, 0.21]), 0.26
+_WILD = 3.7  # novelty, in standard deviations
 _CASE_SLACK, _CASE_LIMIT = np.array([0.7, 1, 0.7, 1, 1.2, 1.5, 1.2], np.float32), 4.5
 _GROUP_SLACK = np.array([0.9, 1.4, 0.6, 1.0, 1.4, 0.8, 1.4], np.float32)
 _WORSE_SLACK = np.where(WORSE, 0.55, np.inf).astype(np.float32)
-_FLUKE_FADE, _MOST_FLUKES = np.float32(0.98), np.array([6, 0.9])  # recent failures and odd answers of a case
+_FLUKE_FADE, _MOST_FLUKES = np.float32(0.98), np.array([6, 1.5])  # recent failures and odd answers of a case
 _RESTLESS = np.array([4.5, 3.5])
 _FADE = 0.9  # of the remembered direction in which a case's wording departs, per reading
 # The sum and the norm of the weights of so many faded readings.
@@ -96,16 +98,16 @@ class Screen:
         return Deviations(rows, moved, variances, from_expected, spread)
 
     def add_to_cases(self, seen: Deviations, thorough: bool = False) -> Array:
-        """Marks the channels in which each case is now suspicious. Unless `thorough`, flukes breed patience."""
+        """Marks the channels in which each case is now suspicious. Flukes breed patience."""
         scores = np.minimum(seen.from_expected / np.sqrt(seen.variances), 3.5)
         sums = np.maximum(self.case_sums[seen.rows] + scores - _CASE_SLACK, 0)
         self.case_sums[seen.rows] = np.minimum(sums, 2 * _CASE_LIMIT)
         flags = sums >= _CASE_LIMIT
-        binary = seen.from_expected[:, : ODD + 1]
+        binary, flukes = seen.from_expected[:, : ODD + 1], self._flukes[seen.rows]
+        flags[:, : ODD + 1] |= (binary >= 1 - _UNLIKELY) & (flukes < _MOST_FLUKES)
+        flags[:, NOVELTY] |= (seen.from_expected[:, NOVELTY] >= _WILD) & (flukes[:, ODD] < _RESTLESS[ODD])
         if thorough:
-            flags[:, : ODD + 1] |= binary >= 1 - _UNLIKELY_IF_THOROUGH
-        else:
-            flags[:, : ODD + 1] |= (binary >= 1 - _UNLIKELY) & (self._flukes[seen.rows] < _MOST_FLUKES)
+            flags[:, FAILED] |= binary[:, FAILED] >= 1 - _UNLIKELY_IF_THOROUGH
         loss = seen.from_expected[:, SCORE_LOSS]
         flags[:, SCORE_LOSS] |= (loss > 0) & (loss * loss >= 4 * seen.variances[:, SCORE_LOSS])
         return np.asarray(flags)
@@ -113,10 +115,11 @@ class Screen:
     def count_flukes(self, seen: Deviations) -> None:
         """For a pass in which nothing was found."""
         happened = seen.from_baseline[:, : ODD + 1] > 0
+        happened[:, ODD] &= ~happened[:, FAILED]
         self._flukes[seen.rows] = self._flukes[seen.rows] * _FLUKE_FADE + happened
 
     def seldom_fails(self, row: int) -> bool:
-        return bool(self._flukes[row, FAILED] < 0.5)
+        return bool(self._flukes[row, FAILED] < 1.2)
 
     def is_restless(self, row: int) -> bool:
         """Have quiet runs shown that this case often fails, or gives odd answers?"""
@@ -149,14 +152,14 @@ class Screen:
         self.case_sums[cases] = self.group_sums[:] = 0
 
     def leaning_back(self, seen: Deviations, members: Array, only_worse: bool) -> float:
-        """The log-odds that these readings come from the baseline again, by the channel that had moved most."""
+        """The log-odds that these readings come from the baseline again, by any channel that had clearly moved."""
         chosen = members[seen.rows]
         rows = seen.rows[chosen]
         gaps = self._known_means[rows].sum(axis=0) * (WORSE if only_worse else 1)
         noise = np.maximum(seen.variances, seen.baseline_variances)[chosen].sum(axis=0) + 1e-6
-        clearest = int((gaps**2 / noise).argmax())
-        position = seen.from_baseline[chosen, clearest].sum()
-        return float(gaps[clearest] * (gaps[clearest] / 2 - position) / noise[clearest])
+        clarity = gaps**2 / noise
+        odds = gaps * (gaps / 2 - seen.from_baseline[chosen].sum(axis=0)) / noise
+        return float(odds[clarity >= min(9, clarity.max())].max())
 
     def _known_variances(self, rows: Array) -> Array:
         return np.asarray(np.maximum(self._known_squares[rows] - self._known_means[rows] ** 2, 0))

@@ -21,6 +21,7 @@ from driftd.monitoring.confirmation.screening import Screening
 from driftd.monitoring.confirmation.trials import pursue
 
 _EASING_LIMIT = 3.0
+_DOUBT = 15.0
 _JUDGE_LEVEL = 0.04  # low enough only because a regression is already confirmed: the question is whose
 _BEYOND_JUDGE_LEVEL = 0.005
 
@@ -40,7 +41,7 @@ class Docket:
             members = self.subjects.mask_of(self._cases(claim))
             leaning = self.screening.screen.leaning_back(seen, members, only_worse=claim.finding.kind is not Kind.DRIFT)
             # Someone who asks has often just mended something, so doubt is enough.
-            claim.easing = max(0.0, claim.easing + leaning + 1.5 * _EASING_LIMIT * self.on_request)
+            claim.easing = max(0.0, claim.easing + leaning + _DOUBT * self.on_request)
 
     def update(self, found: Sequence[Claim]) -> None:
         if not (found or self._had_claims):

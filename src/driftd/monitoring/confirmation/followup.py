@@ -22,6 +22,10 @@ def measure(subject: Subject, signal: str, contrasts: Mapping[str, Contrast], po
     return across_cases(list(contrasts.values()), signal, policy.score_drop)
 
 
+def _is_plain(evidence: Evidence) -> bool:
+    return evidence.size is Size.LARGE and evidence.p_value <= 1e-4
+
+
 class FollowUp(Sequential):
     def __init__(self, claim: Claim, subject: Subject, cases: Sequence[str], policy: Policy) -> None:
         looks = policy.case_looks if subject.scope == "case" else policy.group_looks
@@ -32,11 +36,12 @@ class FollowUp(Sequential):
 
     def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
         self.evidence = measure(self.subject, self.claim.signal, contrasts, self.policy)
+        enough = last or size * len(contrasts) >= _FEWEST
         if self.claim.due is None:
-            if self._above(self._halfway, last) or (self._is_drift and self.evidence.size is Size.LARGE):
+            if self._still_stands(enough, last):
                 return False
-            self.gone = (last or size * len(contrasts) >= _FEWEST) and self._back(last)
-        elif self._found_again(size, last):
+            self.gone = enough and self._back(last)
+        elif self._found_again(enough, last):
             return False
         else:
             faint = self.evidence.z < 2 or self.claim.beyond > 0
@@ -44,14 +49,10 @@ class FollowUp(Sequential):
         if self.gone and self.claim.signal in DRIFT_SIGNALS and not self.claim.beyond:
             # One change may have given way to another.
             others = [measure(self.subject, signal, contrasts, self.policy) for signal in DRIFT_SIGNALS]
-            if (other := max(others, key=lambda each: (each.size, each.steady_z))).size is Size.LARGE:
+            if _is_plain(other := max(others, key=lambda each: (each.size, each.steady_z))):
                 self.evidence, self.gone = other, False
                 return False
         return not self.gone
-
-    @property
-    def _is_drift(self) -> bool:
-        return self.claim.finding.kind is Kind.DRIFT
 
     @property
     def _halfway(self) -> float:
@@ -60,7 +61,15 @@ class FollowUp(Sequential):
     def _above(self, line: float, last: bool) -> bool:
         return self.evidence.effect - (0 if last else self.evidence.error) > line and self.evidence.z >= 2
 
-    def _found_again(self, size: int, last: bool) -> bool:
+    def _still_stands(self, enough: bool, last: bool) -> bool:
+        if self.claim.finding.kind is not Kind.DRIFT:
+            return self._above(self._halfway, last)
+        clear = self.evidence.size > Size.WOBBLE or (enough and self.claim.signal != "answers")
+        return _is_plain(self.evidence) or (
+            clear and self.evidence.p_value <= 0.01 and self._above(self._halfway, last)
+        )
+
+    def _found_again(self, enough: bool, last: bool) -> bool:
         """After minutes, a large change need only show that it was no blip. After a day, wobble must be ruled out."""
         claim, found = self.claim, self.evidence.size
         if self.subject.floor or claim.beyond:
@@ -69,7 +78,7 @@ class FollowUp(Sequential):
             return found > Size.WOBBLE or (claim.finding.large and self._above(self._halfway, last))
         if claim.finding.large:
             return found > Size.WOBBLE and self._above(self._halfway, last)
-        return found > Size.WOBBLE and (last or size >= _FEWEST) and self._above(0.75 * claim.effect, last)
+        return found > Size.WOBBLE and enough and self._above(0.75 * claim.effect, last)
 
     def _back(self, last: bool) -> bool:
         """The whole interval must be near the baseline, or at the largest sample the estimate."""
@@ -77,8 +86,8 @@ class FollowUp(Sequential):
         reach = evidence.effect + (0 if last else 1.5 * evidence.error)
         if self.subject.floor:
             return reach <= 0
-        if self.claim.signal == "answers":
-            # The clearest of many differences is never quite nothing, least of all against a few baseline samples.
-            return reach < (2 * _NEAR if last and evidence.p_value > 0.05 else _NEAR) * self.claim.effect
-        unremarkable = evidence.z < 2 or evidence.effect < 0.15 * self.claim.effect
+        if last and evidence.size is Size.WOBBLE and self.claim.effect >= 5.5 * evidence.error:
+            # A lucky baseline keeps a little distance for ever, and the clearest of many differences is never nothing.
+            return reach < (0.7 if self.claim.signal == "answers" else 0.45) * self.claim.effect
+        unremarkable = evidence.z < 2 or evidence.effect < 0.15 * self.claim.effect or self.claim.signal == "answers"
         return reach < _NEAR * self.claim.effect and unremarkable

@@ -1,5 +1,6 @@
 """From a first pass to new claims: buy evidence where the screen points, and keep what says something of its own."""
 
+import math
 from collections.abc import Sequence
 
 from driftd.detection.contrast import REGRESSION_SIGNALS
@@ -16,6 +17,7 @@ from driftd.monitoring.confirmation.subjects import Subject
 from driftd.monitoring.confirmation.trials import CaseTrial, FloorTrial, GroupTrial, Trial, pursue
 
 _GLANCES = 2
+_TINY_SUITE = 5
 _MOST_TRIED_ALONE = 10  # cases; more than that in a confirmed group are named by the group's finding
 
 
@@ -45,7 +47,14 @@ class Inquiry:
         self._pursue(trials)
         screening.read_fresh(self.fresh.samples)
         noticed = screening.standing_out(screening.passes[read:]) if trials else []
-        self._try_cases([*self._after_one_more(suspects, read), *noticed], suspects)
+        tried = self._try_cases([*self._after_one_more(suspects, read), *noticed], suspects)
+        # Several cases together may show what none can alone. In a tiny suite, asking costs next to nothing.
+        tiny = len(whole.rows) <= _TINY_SUITE
+        unproved = {t.subject.name for t in tried if not t.found and (t.notable or (tiny and t.looked > 1))}
+        asked = {trial.subject for trial in trials}
+        wider = [g for g in groups if g not in asked and len(g.cases) > 1 and not unproved.isdisjoint(g.cases)]
+        self._pursue([self._group_trial(group) for group in wider])
+        self._make_nameable()
 
     def claims(self) -> list[Claim]:
         """What was found, less what other findings already say."""
@@ -70,12 +79,12 @@ class Inquiry:
         self.memory.ledger.count([subject.index], self.occasion)
         return level
 
+    def _group_trial(self, group: Subject) -> GroupTrial:
+        return GroupTrial(group, self._watched(group), self._level(group), self.policy, self.fresh)
+
     def _after_glances(self, heights: dict[Subject, float]) -> list[GroupTrial]:
         """A mild suspicion buys one pass at a time, and most end there."""
-        trials = {
-            group: GroupTrial(group, self._watched(group), self._level(group), self.policy, self.fresh)
-            for group in heights
-        }
+        trials = {group: self._group_trial(group) for group in heights}
         for glance in range(1, _GLANCES + 1):
             unsure = [group for group, height in heights.items() if GLANCE_AT <= height < CONFIRM_AT]
             for group in unsure:
@@ -95,7 +104,7 @@ class Inquiry:
         repeating = self.screening.repeating(mild, self.screening.passes[read:])
         return [case for case, strong in suspects.items() if strong] + repeating
 
-    def _try_cases(self, cases: Sequence[str], suspects: dict[str, bool]) -> None:
+    def _try_cases(self, cases: Sequence[str], suspects: dict[str, bool]) -> list[CaseTrial]:
         cases = list(dict.fromkeys(cases))
         for case in suspects.keys() - set(cases):
             self.screening.settle(self.subjects.case(case))
@@ -106,45 +115,44 @@ class Inquiry:
         drifted = {case for subject, signal in wide if signal not in REGRESSION_SIGNALS for case in subject.cases}
         fallen = {case for (subject, family) in self.found if family in REGRESSION_SIGNALS for case in subject.cases}
         fallen &= {case for subject, signal in wide if signal in REGRESSION_SIGNALS for case in subject.cases}
-        if len(many := [case for case in cases if case in fallen]) > _MOST_TRIED_ALONE:
-            self._make_nameable(many)
+        if sum(case in fallen for case in cases) > _MOST_TRIED_ALONE:
             cases = [case for case in cases if case not in fallen]
-        subjects = [self.subjects.case(case) for case in cases]
-        trials = [CaseTrial(each, self._next_level(each), self.policy, each.name not in drifted) for each in subjects]
+        restless = self.screening.screen.is_restless
+        trials = [
+            CaseTrial(each, self._next_level(each), self.policy, each.name not in drifted, restless(each.index))
+            for each in map(self.subjects.case, cases)
+        ]
         self._pursue(trials, suspects)
+        return trials
 
     def _next_level(self, subject: Subject) -> float:
         """A case's confirmations are the runs in which it had fresh samples, for whatever reason."""
         return self.memory.ledger.next_level(subject.index, self.policy, self.occasion) * self.subjects.share(subject)
 
-    def _make_nameable(self, cases: Sequence[str]) -> None:
-        for size in self.policy.case_looks[1:3]:
-            unclear = [
-                case
-                for case, contrast in self.fresh.everything(cases).items()
-                if any(0.002 < case_regression(contrast, signal).p_value < 0.2 for signal in REGRESSION_SIGNALS)
-            ]
-            self.fresh.fill(dict.fromkeys(unclear, size))
+    def _make_nameable(self) -> None:
+        """Once a group has regressed, buys what it takes to say whether its doubtful cases are part of that."""
+        for subject, family in self.found:
+            if subject.scope == "case" or family not in REGRESSION_SIGNALS:
+                continue
+            for size in self.policy.case_looks[1:6]:
+                results = {case: case_regression(c, family) for case, c in self.fresh.everything(subject.cases).items()}
+                doubtful = [
+                    case
+                    for case, each in results.items()
+                    if each.p_value > 0.002 and each.z > math.sqrt(size) / 2.2 and len(self.fresh.samples[case]) < size
+                ]
+                self.fresh.fill(dict.fromkeys(doubtful, size))
 
     def _pursue(self, trials: Sequence[Trial], suspects: dict[str, bool] | None = None) -> None:
         pursue(trials, self.fresh)
         for trial in trials:
             for family, evidence in trial.found.items():
-                self.found[trial.subject, family] = self._tempered(trial.subject, evidence)
+                self.found[trial.subject, family] = evidence
             self.serious |= bool(trial.found) or trial.looked > 2
         for trial in trials:
             if trial.found or not trial.blocked:
                 self.screening.settle(trial.subject)
                 self.dismissed += not (self.found or (suspects is not None and trial.subject.name not in suspects))
-
-    def _tempered(self, subject: Subject, evidence: Evidence) -> Evidence:
-        """A case that is less steady than its baseline looks can fall far on one bad day, so it waits for another."""
-        alone = subject.scope == "case" and not subject.floor and self.occasion.trigger != "request"
-        return (
-            evidence._replace(size=Size.SMALL)
-            if alone and self.screening.screen.is_restless(subject.index)
-            else evidence
-        )
 
     def _adds(self, subject: Subject, family: str) -> bool:
         evidence = self.found[subject, family]

@@ -65,7 +65,7 @@ class Screening:
             case = self.subjects.all[seen.rows[at]].name
             self._flags[case] = flags[at]
             startling = (seen.from_expected[at] ** 2 >= 24 * seen.variances[at])[WORSE & flags[at]].any()
-            suspects[case] = bool(startling) and (on_request or self.screen.seldom_fails(seen.rows[at]))
+            suspects[case] = bool(startling) and self.screen.seldom_fails(seen.rows[at])
         return suspects
 
     def repeating(self, suspects: Collection[str], passes: Sequence[Deviations]) -> list[str]:

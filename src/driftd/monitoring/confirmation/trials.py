@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 from driftd.detection.contrast import DRIFT_SIGNALS, KERNEL_SIGNALS, REGRESSION_SIGNALS, Contrast
-from driftd.detection.evidence import Evidence, Size, across_cases, one_case, under_floor
+from driftd.detection.evidence import LEAST_DROP, Evidence, Size, across_cases, one_case, under_floor
 from driftd.monitoring.confirmation.fresh import Fresh
 from driftd.monitoring.confirmation.policy import Policy
 from driftd.monitoring.confirmation.subjects import Subject
 
 # A trial goes on while its z is within the allowance of a course that ends at the goal.
 _GOAL_Z, _ALLOWANCE = 4.4, 0.6
+_CONVINCING_RUN = 23
 _UNPROMPTED_Z = 2.5  # the least for a signal that the screen did not point to
 _WEIGHTS = {
     "novelty": 5,
@@ -81,7 +82,7 @@ class GroupTrial(Trial):
         super().__init__(subject, cases, level, policy.group_looks)
         self.starts = {case: len(fresh.samples[case]) for case in cases}
         self.policy = policy
-        self.leads: set[str] = set()  # the signals that the screen pointed to
+        self.leads: set[str] = set()  # the signals that the screen pointed to, if it did
 
     def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
         pairs = list(contrasts.values())
@@ -92,7 +93,10 @@ class GroupTrial(Trial):
         old = fmean(len(contrast.old) for contrast in pairs)
         information = (1 / old + 1 / self.looks[-1]) / (1 / old + 1 / size)
         going = False
-        for evidence in sorted(results, key=lambda each: (each.size, each.steady_z)):
+        for evidence in sorted(results, key=lambda each: (each.signal in REGRESSION_SIGNALS, each.size, each.steady_z)):
+            if self._settled("drift") and evidence.signal == "pass_rate" and evidence.effect >= LEAST_DROP[1]:
+                # The answers have changed beyond doubt, so this drop is no wobble either.
+                results.append(evidence := evidence._replace(size=Size.LARGE, steady_z=evidence.z))
             if not self._settled(family := family_of(evidence.signal)) or evidence.size is Size.LARGE:
                 share = _WEIGHTS.get(evidence.signal, 1) / weights * size / sum(self.looks)
                 self._keep(family, evidence, self.level * share)
@@ -104,14 +108,21 @@ class GroupTrial(Trial):
         """Might it still be confirmed? `information` is what there is, as a share of that at the last look."""
         on_course = _GOAL_Z * information ** (1 if evidence.signal in KERNEL_SIGNALS else 0.5)
         bar = on_course - _ALLOWANCE
-        if self.leads.isdisjoint(("novelty", "wording") if evidence.signal == "blend" else [evidence.signal]):
+        if (
+            self.leads
+            and not self.found
+            and self.leads.isdisjoint(("novelty", "wording") if evidence.signal == "blend" else [evidence.signal])
+        ):
             bar = max(bar + 0.3, _UNPROMPTED_Z)
         return evidence.steady_z >= bar and not (evidence.size is Size.WOBBLE and evidence.steady_z > 5)
 
 
 class CaseTrial(Trial):
-    def __init__(self, subject: Subject, level: float, policy: Policy, drift: bool) -> None:
-        super().__init__(subject, subject.cases, level / 3 / len(policy.case_looks), policy.case_looks)
+    def __init__(self, subject: Subject, level: float, policy: Policy, drift: bool, restless: bool) -> None:
+        """A `restless` case is less steady than its baseline looks, and can fall far on one bad day."""
+        super().__init__(subject, subject.cases, level / len(policy.case_looks), policy.case_looks)
+        self.restless = restless
+        self.notable = False  # it looked like a change for long, whether or not that could be confirmed
         self.policy = policy
         self.signals = [*REGRESSION_SIGNALS, *(["answers"] if drift else [])]
 
@@ -123,12 +134,15 @@ class CaseTrial(Trial):
             if self._settled(family := family_of(signal)):
                 continue
             evidence = one_case(contrast, signal, self.policy.score_drop)
-            confirmed = self._keep(family, evidence, self.level)
+            if self.restless and not (evidence.total and size >= _CONVINCING_RUN):
+                evidence = evidence._replace(size=min(evidence.size, Size.SMALL))
+            confirmed = self._keep(family, evidence, self.level / (2 + (contrast.values("score") is not None)))
+            self.notable |= size >= 15 and evidence.size > Size.WOBBLE
             if self._settled(family):
                 if family != "drift":
                     return False
             elif size >= self.policy.group_looks[-1]:
-                going |= not confirmed and evidence.size is Size.LARGE
+                going |= not confirmed and evidence.size >= (Size.LARGE if size > 31 else Size.SMALL)
             else:
                 least = {"pass_rate": 0.25, "score": 0.8 * self.policy.score_drop}.get(signal, 0.62)
                 going |= evidence.z >= promise and evidence.effect >= least

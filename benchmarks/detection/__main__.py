@@ -1,0 +1,44 @@
+"""python -m benchmarks.detection [--corpus DIR] [--quick]. Exits 1 if a full run misses a target."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+# Thousands of tiny matrix products are slower on several threads.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+SHOP = Path(__file__).parents[2] / "src" / "driftd" / "demo" / "shop"
+PARTS = ("race", "quiet", "changes", "synthetic")
+
+
+def main() -> int:
+    from benchmarks.detection import report
+    from benchmarks.detection.runner import Runner
+
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.detection", description=__doc__)
+    parser.add_argument("--corpus", type=Path, default=SHOP, help="a folder with cases.jsonl and answers/base.jsonl")
+    parser.add_argument("--quick", action="store_true", help="a few trials of each scenario: too few to judge by")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
+    parser.add_argument("--plot", type=Path, default=Path("build/detection.svg"))
+    options = parser.parse_args()
+    if not (options.corpus / "answers" / "base.jsonl").is_file():
+        parser.error(f"{options.corpus} has no answers/base.jsonl")
+
+    missed = 0
+    with Runner(options.corpus, options.seed, options.quick, options.jobs) as runner:
+        if "race" in options.only:
+            missed += report.race(runner, options.plot)
+        if "quiet" in options.only:
+            missed += report.quiet(runner)
+        if "changes" in options.only:
+            missed += report.changes(runner)
+        if "synthetic" in options.only:
+            report.on_synthetic(runner)
+    return int(missed > 0 and not options.quick)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
