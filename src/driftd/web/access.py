@@ -1,17 +1,17 @@
 """Who may ask what. Every request passes here before any route sees it."""
 
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import structlog
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from driftd.web import credentials, origins
 from driftd.web.problems import Problem, as_problem
 from driftd.web.rendering import content_policy
-from driftd.web.replies import is_for_api, problem_reply
+from driftd.web.replies import is_for_api, problem_reply, redirect
 from driftd.web.site import Site, Visit
 
 _OPEN_PATHS = frozenset({"/metrics", "/-/healthy", "/-/ready"})
@@ -51,7 +51,8 @@ class Access:
         path = scope["path"]
         if f"{path}/".startswith(f"{unquote(root)}/"):
             path = path.removeprefix(unquote(root))
-        request = Request({**scope, "path": path.rstrip("/") or "/"})
+        method = "GET" if scope["method"] == "HEAD" else scope["method"]  # the server leaves out the body
+        request = Request({**scope, "path": path.rstrip("/") or "/", "method": method})
         client = request.client.host if request.client else "unknown"
         request.state.visit = visit = Visit(self._site, root, client)
         try:
@@ -92,6 +93,6 @@ class Access:
         elif not is_for_api(request) and "text/html" in headers.get("accept", ""):
             query = request.scope["query_string"].decode("latin-1")
             wanted = quote(path) + (f"?{query}" if query else "") if request.method == "GET" else "/"
-            return RedirectResponse(f"{visit.root}/login?{urlencode({'next': wanted})}", 303)
+            return redirect(visit.url("login", next=wanted))
         message = "send the token in the header `Authorization: Bearer TOKEN`"
         raise Problem(401, "unauthorized", message, {"WWW-Authenticate": 'Bearer realm="driftd"'})

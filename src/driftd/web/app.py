@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from driftd.liveness import DaemonHealth
 from driftd.monitoring.runtime import Runtime
-from driftd.web import api
+from driftd.web import api, forms, login, pages
 from driftd.web.access import Access
 from driftd.web.probes import probe_routes
 from driftd.web.problems import Problem, not_found
@@ -30,7 +30,7 @@ def create_app(runtime: Runtime, health: DaemonHealth) -> FastAPI:
     app.add_middleware(Access, site)
     app.exception_handler(HTTPException)(_no_route)
     app.exception_handler(RequestValidationError)(_bad_parameter)
-    for router in (probe_routes(site), api.router):
+    for router in (probe_routes(site), api.router, pages.router, forms.router, login.router):
         app.include_router(router)
     return app
 

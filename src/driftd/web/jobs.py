@@ -36,6 +36,7 @@ class Job:
     id: str
     monitor: str
     work: Callable[[str], RunResult]
+    key: str | None
     outcome: Future[RunResult | Problem] = field(default_factory=Future)
 
 
@@ -58,16 +59,26 @@ class Jobs:
         self._turn = threading.Semaphore(_AT_ONCE)
         self._closed = False
 
-    def submit(self, action: Action, monitor: str, actor: str, note: str, work: Callable[[str], RunResult]) -> Job:
-        """Log the request and queue it. `work` is given the id for its run."""
+    def submit(
+        self,
+        action: Action,
+        monitor: str,
+        actor: str,
+        note: str,
+        work: Callable[[str], RunResult],
+        key: str | None = None,
+    ) -> Job:
+        """Log the request and queue it. `work` is given the run's id. An unfinished job with this `key` stands in."""
         now = self._runtime.now()
-        job = Job(runs.new_id(now), monitor, work)
+        job = Job(runs.new_id(now), monitor, work, key)
         job.outcome.set_running_or_notify_cancel()  # a client that hangs up cancels nothing
         with self._guard:
-            if self._closed:
+            if self._closed or self._runtime.stopping.is_set():
                 raise stopping()
-            mine = sum(other.monitor == monitor for other in self._pending.values())
-            if mine >= MOST_PER_MONITOR or len(self._pending) >= MOST_IN_ALL:
+            mine = [other for other in self._pending.values() if other.monitor == monitor]
+            if same := [other for other in mine if key and other.key == key]:
+                return same[0]
+            if len(mine) >= MOST_PER_MONITOR or len(self._pending) >= MOST_IN_ALL:
                 message = f"too many requests are waiting: at most {MOST_PER_MONITOR} a monitor, {MOST_IN_ALL} in all"
                 raise Problem(429, "queue_full", message, {"Retry-After": "30"})
             self._pending[job.id] = job
@@ -129,7 +140,7 @@ class Jobs:
                         del self._queues[monitor]
                         return
                     job = self._queues[monitor].popleft()
-                self._finish(job, self._attempt(job))
+                self._finish(job, stopping() if self._runtime.stopping.is_set() else self._attempt(job))
 
     def _attempt(self, job: Job) -> RunResult | Problem:
         with structlog.contextvars.bound_contextvars(monitor=job.monitor, run=job.id):

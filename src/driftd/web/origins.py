@@ -26,7 +26,7 @@ def refuse_foreign_host(headers: Headers, external_url: str | None) -> None:
 
 def refuse_foreign_page(method: str, headers: Headers, external_url: str | None) -> None:
     """Another site may link to a page, as an alert does, and nothing else."""
-    reads = method in ("GET", "HEAD")
+    reads = method == "GET"
     if site := headers.get("sec-fetch-site"):
         follows_link = headers.get("sec-fetch-mode") == "navigate" and headers.get("sec-fetch-dest") == "document"
         own = site in ("same-origin", "none") or (reads and follows_link)

@@ -22,15 +22,15 @@ def probe_routes(site: Site) -> APIRouter:
         with site.runtime.database.read() as tx:
             monitors.find(tx, "")
 
-    @router.api_route("/metrics", methods=["GET", "HEAD"])
+    @router.get("/metrics")
     async def metrics() -> Response:
         return Response(await run_sync(exposition.render, limiter=scraping), media_type=CONTENT_TYPE)
 
-    @router.api_route("/-/healthy", methods=["GET", "HEAD"])
+    @router.get("/-/healthy")
     async def healthy() -> Response:
         return PlainTextResponse("driftd is healthy.\n")
 
-    @router.api_route("/-/ready", methods=["GET", "HEAD"])
+    @router.get("/-/ready")
     async def ready() -> Response:
         if not site.health.ready:
             return PlainTextResponse("driftd is starting or stopping.\n", 503)

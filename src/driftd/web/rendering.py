@@ -7,7 +7,11 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
+import msgspec
 from markupsafe import Markup
+
+from driftd.text import counted, excerpt, printable, utc_time
+from driftd.views.wording import percent, relative
 
 
 @functools.cache
@@ -30,9 +34,17 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     templates.globals.update(style=Markup(_style()), content_policy=content_policy())
+    templates.filters.update(
+        utc=utc_time, counted=counted, excerpt=excerpt, relative=relative, percent=percent, json=_as_json
+    )
     return templates
+
+
+def _as_json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
 
 
 def render(template: str, **values: Any) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from driftd.web.problems import Problem
 from driftd.web.rendering import render
@@ -17,6 +17,10 @@ def json_reply(document: object, status: int = 200, headers: dict[str, str] | No
 
 def page_reply(visit: Visit, template: str, status: int = 200, **values: Any) -> Response:
     return HTMLResponse(render(template, visit=visit, now=visit.runtime.now(), **values), status)
+
+
+def redirect(url: str) -> Response:
+    return RedirectResponse(url, 303)
 
 
 def is_for_api(request: Request) -> bool:

@@ -4,7 +4,7 @@ import functools
 import re
 from dataclasses import dataclass
 from typing import Annotated, Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Request
 from msgspec import structs
@@ -56,8 +56,9 @@ class Visit:
     def runtime(self) -> Runtime:
         return self.site.runtime
 
-    def url(self, *path: object) -> str:
-        return f"{self.root}/" + "/".join(quote(str(part), safe="") for part in path)
+    def url(self, *path: object, **query: object) -> str:
+        asked = urlencode({name: value for name, value in query.items() if value})
+        return f"{self.root}/" + "/".join(quote(str(part), safe="") for part in path) + (f"?{asked}" if asked else "")
 
     def known_monitor(self, name: str) -> str:
         try:

@@ -1,0 +1,97 @@
+"""The pages that change something. Each post ends in a redirect, so reloading repeats nothing."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from starlette.responses import Response
+
+from driftd import reviewing
+from driftd.monitoring.confirmation import CaseSet
+from driftd.monitoring.estimates import estimate
+from driftd.monitoring.pinning import Decision
+from driftd.store import monitors, reviews
+from driftd.web import actions
+from driftd.web.bodies import Form
+from driftd.web.jobs import log
+from driftd.web.problems import Problem
+from driftd.web.proposals import as_shown, propose
+from driftd.web.replies import page_reply, redirect
+from driftd.web.site import MonitorName, Visiting
+
+router = APIRouter()
+
+
+@router.post("/monitors/{name}/run")
+def run_now(visit: Visiting, name: MonitorName, form: Form) -> Response:
+    case_set: CaseSet = "canary" if form.get("set") == "canary" else "full"
+    return redirect(
+        visit.url("runs", actions.start_run(visit.site, name, case_set, visit.actor("browser"), once=True).id)
+    )
+
+
+@router.post("/monitors/{name}/ack")
+def acknowledge(visit: Visiting, name: MonitorName, form: Form) -> Response:
+    seen = actions.acknowledge(visit.site, name, visit.actor("browser", form.get("author", "")), form.get("note", ""))
+    shown = next((incident for incident in seen if str(incident.id) == form.get("incident")), seen[0])
+    return redirect(visit.url("incidents", shown.id))
+
+
+@router.get("/monitors/{name}/accept")
+def ask_before_accepting(visit: Visiting, name: MonitorName) -> Response:
+    proposal = propose(visit.runtime, name)
+    with visit.runtime.database.read() as tx:
+        state = monitors.find(tx, name)
+    candidate = state.candidate if state else None
+    return page_reply(
+        visit,
+        "accept.html",
+        name=name,
+        proposal=proposal,
+        edits=proposal.edits,
+        gated=candidate if candidate and candidate.digest == proposal.working.pin.digest() else None,
+        estimate=estimate(visit.runtime, name, "accept"),
+    )
+
+
+@router.post("/monitors/{name}/accept")
+def accept(visit: Visiting, name: MonitorName, form: Form) -> Response:
+    proposal = as_shown(visit.runtime, name, form.get("seal", ""))
+    if (proposal.incidents and "accept_incident" not in form) or (proposal.edits and "pin_edits" not in form):
+        raise Problem(422, "bad_body", "nothing was accepted: go back and tick each box to agree to what it says")
+    author = visit.actor("browser", form.get("author", ""))
+    decision = Decision(author, form.get("reason", ""), "accept_incident" in form)
+    return redirect(visit.url("runs", actions.accept_as_shown(visit.site, name, decision, proposal.seal).id))
+
+
+@router.get("/review")
+def review(
+    visit: Visiting,
+    monitor: str = "",
+    skip: Annotated[int, Query(ge=0)] = 0,
+    graded: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
+) -> Response:
+    runtime = visit.runtime
+    waiting = reviewing.pending(runtime, visit.known_monitor(monitor) if monitor else None)
+    with runtime.database.read() as tx:
+        agreement, last = reviews.agreement(tx), reviews.verdicts(tx, graded) if graded else None
+    return page_reply(
+        visit,
+        "review.html",
+        item=waiting[skip % len(waiting)] if waiting else None,
+        waiting=len(waiting),
+        monitor=monitor,
+        skip=skip,
+        last=last if last and last.passed is not None else None,  # the judge's verdict, only once it has been graded
+        agreement={name: found for name, found in agreement.items() if monitor in ("", name)},
+        judged=any(settings.judge for settings in runtime.config.monitors.values()),
+    )
+
+
+@router.post("/review/{review_id}")
+def grade(visit: Visiting, review_id: int, form: Form, monitor: str = "", skip: int = 0) -> Response:
+    if form.get("grade") not in ("pass", "fail"):
+        raise Problem(422, "bad_body", "a grade is pass or fail")
+    reviewer = visit.actor("browser")
+    reviewing.record(visit.runtime, review_id, form["grade"] == "pass", reviewer)
+    log.info("reviewed", item=review_id, actor=reviewer)
+    return redirect(visit.url("review", graded=review_id, monitor=monitor, skip=skip))

@@ -1,0 +1,43 @@
+"""What accepting would do. A page shows it, and then does exactly that or nothing."""
+
+import hashlib
+from dataclasses import dataclass
+
+from driftd.history.changes import Changes, changes_between
+from driftd.monitoring.runtime import Runtime
+from driftd.pins.pin import Pin
+from driftd.pins.working import Working, read_working
+from driftd.store import incidents, monitors, pins
+from driftd.store.incidents import Incident
+from driftd.web.problems import Problem
+
+
+@dataclass(frozen=True)
+class Proposal:
+    working: Working
+    pinned: Pin | None
+    incidents: list[Incident]
+    seal: str  # changes with the files, the baseline and the incidents
+
+    @property
+    def edits(self) -> Changes | None:
+        if self.pinned is None or self.pinned.digest() == self.working.pin.digest():
+            return None
+        return changes_between(self.pinned, self.working.pin, ("pin", "working"))
+
+
+def propose(runtime: Runtime, name: str) -> Proposal:
+    working = read_working(runtime.config, name)
+    with runtime.database.read() as tx:
+        state, standing = monitors.find(tx, name), incidents.still_open(tx, name)
+        pinned = pins.content(tx, state.pin_id) if state and state.pin_id else None
+    facts = (working.pin.digest(), state and state.baseline_id, [(each.id, each.changed_at) for each in standing])
+    return Proposal(working, pinned, standing, hashlib.sha256(repr(facts).encode()).hexdigest())
+
+
+def as_shown(runtime: Runtime, name: str, seal: str) -> Proposal:
+    proposal = propose(runtime, name)
+    if proposal.seal != seal:
+        message = "the files, the baseline or an incident changed after the page was shown, so nothing was accepted"
+        raise Problem(409, "changed", f"{message}; go back and reload it")
+    return proposal

@@ -1,0 +1,43 @@
+"""The evidence as one HTML file for someone outside the team: no links, actions, names or notes."""
+
+from sqlalchemy import Connection
+
+from driftd.errors import UserError
+from driftd.store import incidents, runs
+from driftd.store.incidents import Incident
+from driftd.store.runs import RunRecord
+from driftd.text import excerpt
+from driftd.web import contents
+from driftd.web.rendering import render
+
+MOST_CASES = 50
+
+
+def subject_of(tx: Connection, monitor: str, incident_id: int | None, run_id: str | None) -> Incident | RunRecord:
+    """By default the open incident, or else the latest finished run."""
+    found: Incident | RunRecord | None
+    if incident_id is not None:
+        found, what = incidents.find(tx, incident_id), f"incident {incident_id}"
+    elif run_id is not None:
+        found, what = runs.find(tx, excerpt(run_id)), f"run {excerpt(run_id, 40)}"
+    else:
+        standing = sorted(incidents.still_open(tx, monitor), key=lambda incident: incident.subject != "model")
+        finished = (run for run in runs.recent(tx, monitor, 100) if run.finished_at and run.kind != "gate")
+        found, what = standing[0] if standing else next(finished, None), "incident or finished run"
+    if found is None or found.monitor != monitor:
+        raise UserError(f"{monitor} has no {what}; `driftd history {monitor}` lists what there is")
+    return found
+
+
+def report_of(tx: Connection, subject: Incident | RunRecord, now: float, *, with_prompt: bool = False) -> str:
+    if isinstance(subject, Incident):
+        template, values = "incident.html", contents.of_incident(tx, subject, now, size=MOST_CASES)
+    elif result := runs.result(tx, subject.id):
+        template, values = "run.html", contents.of_run(tx, subject, result, size=MOST_CASES)
+    else:
+        raise UserError(f"run {subject.id} has no result: it is {subject.status}")
+    return render(template, visit=None, now=now, with_prompt=with_prompt, **values)
+
+
+def file_name(subject: Incident | RunRecord) -> str:
+    return f"driftd-{subject.monitor}-{'incident' if isinstance(subject, Incident) else 'run'}-{subject.id}.html"
