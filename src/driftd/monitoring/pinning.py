@@ -24,6 +24,7 @@ from driftd.results import CaseResult, RunResult
 from driftd.store import baselines, events, health, incidents, monitors, pins, runs
 from driftd.store.baselines import BaselineRecord
 from driftd.store.events import Event
+from driftd.store.health import CaseHealth
 from driftd.store.incidents import Incident
 from driftd.store.monitors import MonitorState
 from driftd.store.pins import Provenance
@@ -162,6 +163,8 @@ def _replace_baseline(
                 _adopt(tx, state, baseline.pin_id, working, decision, commit, run_id, now)
             accepted = put_in_use(tx, config, state, baseline, pin, decision, now, working.source_digest)
             result.incidents = tuple(accepted)
+            passing = (case_id for case_id, tally in tallies.items() if tally.passed)
+            health.store_cases(tx, (CaseHealth(name, case_id, baseline.pin_id, 0) for case_id in passing))
             result.details["pin_number"] = pins.get(tx, baseline.pin_id).number
             events.add(tx, Event(name, now, "baseline.recorded", decision.reason, decision.author, run_id))
         runs.finish(tx, result, evidence=recording.usable)
