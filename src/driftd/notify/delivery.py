@@ -6,10 +6,10 @@ import time
 from collections import defaultdict
 
 from driftd.config.models import Config
-from driftd.errors import UserError
 from driftd.monitoring.announcing import identity_of
 from driftd.monitoring.runtime import Runtime
 from driftd.notify.dispatch import Dispatch
+from driftd.notify.http import cause_of
 from driftd.store import outbox
 from driftd.store.locks import BusyError
 
@@ -75,8 +75,7 @@ class Courier:
         except BusyError:
             pass  # another process is sending them
         except Exception as error:
-            cause = str(error) if isinstance(error, UserError) else type(error).__name__
-            log.warning("notifications for %s are held up: %s", name, cause)
+            log.warning("notifications for %s are held up: %s", name, cause_of(error))
 
     def _join(self, deadline: float) -> None:
         with self._guard:

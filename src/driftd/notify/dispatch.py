@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from driftd.config.models import Config
 from driftd.errors import UserError
 from driftd.monitoring.runtime import Runtime
-from driftd.notify.http import DeliveryError
+from driftd.notify.http import DeliveryError, cause_of
 from driftd.notify.paging import page
 from driftd.notify.receivers import Endpoint, open_receiver
 from driftd.notify.wording import compose, kind_of
@@ -112,8 +112,7 @@ class Dispatch:
                 self._sent_at[kind_of(first)] = self._runtime.now()
 
     def _note_failure(self, batch: Sequence[Notice], error: Exception) -> None:
-        # The text of any other error could quote the URL.
-        cause = str(error) if isinstance(error, DeliveryError | UserError) else type(error).__name__
+        cause = cause_of(error)
         asked = error.wait if isinstance(error, DeliveryError) else 0.0
         wait = min(LONGEST_WAIT, max(asked, backoff(min(notice.attempts for notice in batch) + 1)))
         until = self._runtime.now() + wait

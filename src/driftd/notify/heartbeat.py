@@ -2,7 +2,6 @@
 
 import logging
 
-from driftd.errors import UserError
 from driftd.monitoring.runtime import Runtime
 from driftd.notify import http
 from driftd.notify.receivers import heartbeat_url
@@ -25,8 +24,7 @@ def beat(runtime: Runtime) -> None:
         else:
             http.send("GET", heartbeat_url(config, config.heartbeat), {})
     except Exception as error:
-        cause = str(error) if isinstance(error, http.DeliveryError | UserError) else type(error).__name__
-        log.warning("the heartbeat was not sent: %s", cause)
+        log.warning("the heartbeat was not sent: %s", http.cause_of(error))
 
 
 def _trouble(runtime: Runtime) -> str | None:

@@ -20,6 +20,11 @@ class DeliveryError(Exception):
         self.wait = wait  # as long as the receiver asked for
 
 
+def cause_of(error: Exception) -> str:
+    """Text that is safe to store and log. That of any other error could quote a URL."""
+    return str(error) if isinstance(error, DeliveryError | UserError) else type(error).__name__
+
+
 def check_url(url: str) -> str:
     try:
         parts = urlsplit(url)

@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 from concurrent.futures import Future
+from typing import Any
 from urllib.parse import urlencode
 
 from apprise import Apprise, AppriseAsset, NotifyBase, NotifyFormat
@@ -28,7 +29,7 @@ class Service:
         if re.search(r"[\s,]\s*\w+://", url.partition("?")[0]) or "\n" in url:
             raise UserError("must be one URL; give each its own receiver")
         self._plugin = self._load(url)
-        arguments = self._plugin.template_args
+        arguments: dict[str, Any] = self._plugin.template_args
         resolves = "map" in (arguments.get("action", {}).get("values") or ())
         self._alert_key = next((name for name in _ALERT_KEYS if resolves and name in arguments), None)
 
@@ -43,7 +44,7 @@ class Service:
         arguments = {"action": "map", self._alert_key: alert}
         if text.link and "click" in self._plugin.template_args:
             arguments["click"] = text.link
-        url = self._plugin.url()
+        url = self._plugin.url()  # type: ignore[no-untyped-call]
         return self._load(url + ("&" if "?" in url else "?") + urlencode(arguments))
 
     def send(self, text: Text, alert: str = "") -> None:
