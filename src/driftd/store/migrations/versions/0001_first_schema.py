@@ -102,6 +102,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("message_id", name=op.f("pk_pages")),
     )
     op.create_table(
+        "permits",
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("line", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("provider", name=op.f("pk_permits")),
+    )
+    op.create_table(
         "pins",
         sa.Column("id", ID, nullable=False),
         sa.Column("monitor", sa.Text(), nullable=False),
@@ -119,6 +125,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_pins")),
     )
     op.create_index(op.f("ix_pins_monitor_number"), "pins", ["monitor", "number"], unique=True)
+    op.create_table(
+        "replicas",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_replicas")),
+    )
     op.create_table(
         "reviews",
         sa.Column("id", ID, nullable=False),
@@ -216,6 +228,18 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["pin_id"], ["pins.id"], name=op.f("fk_pin_files_pin_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("pin_id", "path", name=op.f("pk_pin_files")),
     )
+    op.create_table(
+        "replica_versions",
+        sa.Column("monitor", sa.Text(), nullable=False),
+        sa.Column("replica", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["replica"], ["replicas.id"], name=op.f("fk_replica_versions_replica"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("monitor", "replica", name=op.f("pk_replica_versions")),
+    )
+    op.create_index(op.f("ix_replica_versions_replica"), "replica_versions", ["replica"], unique=False)
     op.create_table(
         "review_draws",
         sa.Column("run_id", sa.Text(), nullable=False),
