@@ -73,11 +73,14 @@ def test_every_query_has_data_and_counts_replicas_once(project, provider, watche
     daemon = project.serve(port=prometheus.ports["dashboards"])
 
     def scraped(condition):
-        daemon.until(lambda: len(prometheus.query(filled(condition))) == 2)
+        daemon.until(lambda: len(prometheus.query(filled(condition))) == 2, 30)
 
     scraped('count_over_time(driftd_baseline_present{job="$job"}[1m]) > 2')
     start = time.time() - 2
 
+    grade |= {"pass": False, "score": 0.1}
+    project.cli("run", "support")
+    scraped('driftd_judge_drift_active{job="$job"} == 1')
     answer_with(lambda text: 500 if text == "q4" else f"{provider.usual(text)}, and much that it never used to say")
     assert project.json("run", "support", code=1)["status"] == "drift"
     scraped('driftd_drift_active{job="$job"} == 1')
@@ -85,9 +88,6 @@ def test_every_query_has_data_and_counts_replicas_once(project, provider, watche
     answer_with(lambda text: "No idea.")
     assert project.json("run", "support", code=1)["status"] == "regression"
     scraped('driftd_regression_active{job="$job"} == 1')
-    grade |= {"pass": False, "score": 0.1}
-    project.json("run", "support", code=1)
-    scraped('driftd_judge_drift_active{job="$job"} == 1')
 
     span = {"start": start, "end": time.time() + 1, "step": 1}
     for path in FILES:
