@@ -40,6 +40,7 @@ class Web(httpx.Client):
 def serving(runtime):
     health = DaemonHealth(ready=True)
     with runtime, socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         settings = uvicorn.Config(create_app(runtime, health), log_config=None, timeout_graceful_shutdown=1)
         server = uvicorn.Server(settings)
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

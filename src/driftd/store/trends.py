@@ -28,11 +28,17 @@ def runs_away(tx: Connection, monitor: str, moment: float, count: int) -> float 
     """When the run `count` runs after `moment` began, or before it if negative; None if there are not so many."""
     started = runs.c.started_at
     query = select(started).where(runs.c.monitor == monitor, started > moment if count > 0 else started <= moment)
-    return tx.scalar(query.order_by(started if count > 0 else started.desc()).offset(abs(count) - 1).limit(1))
+    found: float | None = tx.scalar(
+        query.order_by(started if count > 0 else started.desc()).offset(abs(count) - 1).limit(1)
+    )
+    return found
 
 
 def first_run_since(tx: Connection, monitor: str, moment: float) -> float | None:
-    return tx.scalar(select(func.min(runs.c.started_at)).where(runs.c.monitor == monitor, runs.c.started_at >= moment))
+    found: float | None = tx.scalar(
+        select(func.min(runs.c.started_at)).where(runs.c.monitor == monitor, runs.c.started_at >= moment)
+    )
+    return found
 
 
 def points(tx: Connection, monitor: str, start: float, end: float, buckets: int) -> list[Point]:
@@ -82,4 +88,5 @@ def recording_of(tx: Connection, monitor: str, completed_at: float) -> str | Non
     """The id of the run that recorded a baseline."""
     column = events.c
     recorded = (column.monitor == monitor, column.at == completed_at, column.type == "baseline.recorded")
-    return tx.scalar(select(column.run_id).where(*recorded).limit(1))
+    found: str | None = tx.scalar(select(column.run_id).where(*recorded).limit(1))
+    return found

@@ -35,6 +35,13 @@ def create_app(runtime: Runtime, health: DaemonHealth) -> FastAPI:
     return app
 
 
+def create_probes(runtime: Runtime, health: DaemonHealth) -> FastAPI:
+    """A worker's: metrics and health, which need no token."""
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.include_router(probe_routes(Site(runtime, health)))
+    return app
+
+
 async def _no_route(request: Request, error: HTTPException) -> None:
     if error.status_code == 405:
         raise Problem(405, "wrong_method", f"{request.method} is not allowed here", dict(error.headers or {}))

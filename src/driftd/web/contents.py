@@ -33,7 +33,10 @@ def of_incident(
         "evidence": found,
         "alert": _ALERTS[Kind(incident.kind)],
         "moved": moved,
-        "exhibits": [exhibit(*each) for each in evidence.compare_in_best_runs(tx, found.witnesses, moved.items)],
+        "exhibits": [
+            exhibit(*each, incident.kind != Kind.DRIFT)
+            for each in evidence.compare_in_best_runs(tx, found.witnesses, moved.items)
+        ],
         "charts": charts_of(trends.around(tx, incident, now)),
         "pin": found.pin,
         "setup": pins.content(tx, found.pin.id),
@@ -65,7 +68,9 @@ def of_run(
         "blocks": list(blocks_of(result)) if run.kind == "gate" else [],
         "case": case,
         "moved": moved,
-        "exhibits": [exhibit(run.id, each) for each in compare(tx, run, moved.items)] if kept else [],
+        "exhibits": [exhibit(run.id, each, result.status != "drift") for each in compare(tx, run, moved.items)]
+        if kept
+        else [],
         "cases": page_of(worst_first, cases_page, _CASES_A_PAGE),
         "unreliable": set(result.details.get("unreliable", ())),
         "tallies": baselines.tallies(tx, baseline_id) if baseline_id else {},

@@ -33,10 +33,10 @@ class Exhibit(NamedTuple):
     new: Column
 
 
-def exhibit(run_id: str, comparison: Comparison) -> Exhibit:
+def exhibit(run_id: str, comparison: Comparison, about_failures: bool) -> Exhibit:
     """The baseline's most usual answer, and the present one that is most usual now and least so before."""
     before, after = comparison.before, comparison.after
-    fell = after.passed * before.graded < before.passed * after.graded
+    fell = about_failures and after.passed * before.graded < before.passed * after.graded
     olds, news = _candidates(before, True if fell else None), _candidates(after, False if fell else None)
     old = max(olds, key=lambda variant: _likeness(variant, before), default=None)
     new = max(news, key=lambda variant: _likeness(variant, after) - _likeness(variant, before), default=None)

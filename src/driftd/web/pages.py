@@ -1,6 +1,6 @@
 """The pages that only read."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from starlette.responses import HTMLResponse, Response
@@ -58,7 +58,7 @@ def monitor(
     with visit.runtime.database.read() as tx:
         status = statuses(tx, config, now, name)[0]
         cases = standings(tx, status, config.monitor(name).baseline.unreliable_below)
-        latest = {
+        history: dict[str, Any] = {
             "charts": charts_of(trends.latest(tx, name, now, days)),
             "runs": runs.recent(tx, name, _LATEST),
             "past": [incident for incident in incidents.recent(tx, name, _LATEST) if incident.closed_at],
@@ -76,7 +76,7 @@ def monitor(
         has_canary=any(each.case.canary for each in cases),
         days=days,
         q=q,
-        **latest,
+        **history,
     )
 
 
@@ -86,7 +86,8 @@ def incident(visit: Visiting, incident: StoredIncident, page: int = 1) -> Respon
         values = contents.of_incident(tx, incident, visit.runtime.now(), page)
         opened = (other for other in incidents.still_open(tx) if other.monitor != incident.monitor)
         others = [other for other in opened if incident.closed_at is None and other.subject == incident.subject]
-    return page_reply(visit, "incident.html", others=others, **values)
+        latest = next(iter(runs.recent(tx, incident.monitor, 1, "run")), None)
+    return page_reply(visit, "incident.html", others=others, latest=latest, **values)
 
 
 @router.get("/incidents/{number}/report")

@@ -11,7 +11,7 @@ import msgspec
 from markupsafe import Markup
 
 from driftd.text import counted, excerpt, printable, utc_time
-from driftd.views.wording import percent, relative
+from driftd.views.wording import clauses, percent, relative
 
 
 @functools.cache
@@ -38,7 +38,13 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals.update(style=Markup(_style()), content_policy=content_policy())
     templates.filters.update(
-        utc=utc_time, counted=counted, excerpt=excerpt, relative=relative, percent=percent, json=_as_json
+        utc=utc_time,
+        counted=counted,
+        excerpt=excerpt,
+        relative=relative,
+        clauses=clauses,
+        percent=percent,
+        json=_as_json,
     )
     return templates
 

@@ -33,6 +33,7 @@ def report_of(tx: Connection, subject: Incident | RunRecord, now: float, *, with
     if isinstance(subject, Incident):
         template, values = "incident.html", contents.of_incident(tx, subject, now, size=MOST_CASES)
     elif result := runs.result(tx, subject.id):
+        result.details.pop("trade_off", None)  # a name and a reason
         template, values = "run.html", contents.of_run(tx, subject, result, size=MOST_CASES)
     else:
         raise UserError(f"run {subject.id} has no result: it is {subject.status}")
