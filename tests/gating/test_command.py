@@ -7,35 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from driftd.store import health, incidents, monitors, runs
+from tests.support.edits import EDITED, candidate_says, is_candidate, pin, regressed
 from tests.support.project import Provider
-
-EDITED = "You are a terse support assistant.\n"
-
-
-def is_candidate(request):
-    return "terse" in request["messages"][0]["content"] or request["model"] != "some-model"
-
-
-def candidate_says(provider, reply):
-    """`reply(text)` is the candidate's answer; where it is None, the usual one."""
-    provider.answer = lambda text, request: (is_candidate(request) and reply(text)) or Provider.usual(text)
-
-
-def regressed(result):
-    return [case["id"] for case in result["cases"] if case["regressed"]]
-
-
-def pin(project, **settings):
-    project.save(baseline={"samples": 2}, **settings)
-    project.json("baseline", "support")
-
-
-@pytest.fixture
-def edited(project, provider):
-    pin(project)
-    project.write("prompt.txt", EDITED)
-    provider.requests.clear()
-    return project
 
 
 @pytest.mark.parametrize("size", [1, 2, 20])
@@ -230,3 +203,18 @@ def test_bad_usage_costs_no_call(project, provider, arguments, cause):
     outcome = project.cli("gate", *arguments)
     assert (outcome.code, provider.requests) == (2, [])
     assert cause in outcome.stderr
+
+
+def test_a_dry_run_counts_the_calls_of_a_quiet_gate_and_makes_none(edited, provider):
+    edited.cases.append(edited.case(9))
+    edited.save()
+    expected = edited.json("gate", "support", "--samples", "3", "--dry-run")["calls"]
+    assert provider.requests == []
+    assert expected == edited.json("gate", "support", "--samples", "3")["calls"] == 33
+
+
+def test_show_prints_a_stored_gate(edited, provider):
+    candidate_says(provider, lambda text: text == "q0" and "No idea.")
+    shown = edited.cli("show", edited.json("gate", "support", code=1)["id"]).stdout
+    assert "+You are a terse support assistant." in shown
+    assert "candidate: 0 of 9 passed" in shown

@@ -7,11 +7,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from driftd.cli.common import console
 from driftd.cli.run_output import STYLES
-from driftd.gating.rendering import Block
+from driftd.gating.rendering import Block, blocks_of
+from driftd.results import RunResult
 from driftd.text import printable
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def print_gate(result: RunResult) -> None:
+    out = console()
+    print_blocks(out, blocks_of(result), result.status)
+    out.print()
 
 
 def print_blocks(out: Console, blocks: Iterable[Block], status: str) -> None:

@@ -1,7 +1,9 @@
-"""Bytes and text from users' files, within a limit of size."""
+"""Bytes and text of users' files: read within a limit of size, and written in one step."""
 
 import os
+import shutil
 import stat
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -40,6 +42,22 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
         raise UserError(f"{shown(path)}: no such file") from None
     except OSError as error:
         raise UserError(f"{shown(path)}: cannot be read: {str(error.strerror).lower()}") from None
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """A crash or a full disk leaves the old file whole."""
+    target = path.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("ab"), tempfile.TemporaryDirectory(dir=target.parent, prefix=".driftd-") as folder:
+            with (draft := Path(folder, target.name)).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise UserError(f"{shown(path)}: cannot be written: {str(error.strerror).lower()}") from None
 
 
 def decode(content: bytes, name: str) -> str:

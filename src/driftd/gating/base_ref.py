@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from urllib.parse import quote
 
 from pydantic import SecretStr
@@ -20,37 +19,50 @@ from driftd.pins.working import read_working
 from driftd.project.validation import check_connections
 from driftd.text import excerpt
 
+_RULES = ("gate", "confirm", "score_drop")
 
-def gate_against_commit(config: Config, ref: str, names: Sequence[str], occasion: Occasion) -> Gates:
-    """Gates those of the named monitors (default: all) that differ from the commit's."""
+
+def gate_against_commit(config: Config, ref: str, monitor: str | None, occasion: Occasion) -> Gates:
+    """Gates the monitor, or each of them, if it differs from the commit's."""
+    config, arms, skipped = read_against_commit(config, ref, monitor, occasion)
+    gates = Gates(skipped=skipped)
+    if arms:
+        check_connections(config, arms)
+        with tempfile.TemporaryDirectory(prefix="driftd-gate-") as folder:
+            config = config.model_copy(update={"database_url": SecretStr(f"sqlite:///{quote(folder)}/gate.db")})
+            with Runtime(config) as runtime:
+                for name, (pin, candidate) in arms.items():
+                    basis = Basis(pin, excerpt(ref, 100))
+                    gates.results.append(run_gate(runtime, config, name, basis, candidate, occasion))
+    return gates
+
+
+def read_against_commit(
+    config: Config, ref: str, monitor: str | None, occasion: Occasion
+) -> tuple[Config, dict[str, tuple[Pin, Pin]], dict[str, str]]:
+    """The config to gate under, both arms of each monitor that changed, and why the others need no gate."""
     commit, label = Commit(config.path.parent, ref), excerpt(ref, 100)
-    candidates = {
-        name: read_working(config, name, prompt=occasion.prompt, model=occasion.model).pin
-        for name in names or config.monitors
-    }
+    names = [monitor] if monitor else list(config.monitors)
+    candidates = {name: read_working(config, name, prompt=occasion.prompt, model=occasion.model).pin for name in names}
     try:
-        base, pins = _read_commit(commit, config, list(candidates))
+        base, pins = _read_commit(commit, config, names)
     except UserError as error:
         raise UserError(*(f"in {label}: {problem}" for problem in error.problems)) from None
-    gates = Gates()
+    arms, skipped = {}, {}
     for name, candidate in candidates.items():
         if name not in pins:
-            gates.skipped[name] = f"{label} has no such monitor, so there is nothing to compare it with"
+            skipped[name] = f"{label} has no such monitor, so there is nothing to compare it with"
         elif pins[name].digest() == candidate.digest():
-            gates.skipped[name] = f"it is the same as in {label}"
-    if not names:
+            skipped[name] = f"it is the same as in {label}"
+        else:
+            arms[name] = pins[name], candidate
+    if not monitor:
         removed = (name for name in base.monitors if name not in config.monitors)
-        gates.skipped |= dict.fromkeys(removed, f"it is in {label}, and this change removes it")
-    changed = [name for name in candidates if name not in gates.skipped]
-    if changed:
-        check_connections(config, changed)
-        with tempfile.TemporaryDirectory(prefix="driftd-gate-") as folder:
-            config = _for_gating(config, base, changed, Path(folder))
-            with Runtime(config) as runtime:
-                for name in changed:
-                    basis = Basis(pins[name], label)
-                    gates.results.append(run_gate(runtime, config, name, basis, candidates[name], occasion))
-    return gates
+        skipped |= dict.fromkeys(removed, f"it is in {label}, and this change removes it")
+    # The rules come from the commit, as the cases do, so that a change cannot loosen its own gate.
+    rules = {name: {rule: getattr(base.monitors[name], rule) for rule in _RULES} for name in arms}
+    monitors = {name: config.monitors[name].model_copy(update=rules[name]) for name in arms}
+    return config.model_copy(update={"monitors": monitors}), arms, skipped
 
 
 def _read_commit(commit: Commit, config: Config, names: Sequence[str]) -> tuple[Config, dict[str, Pin]]:
@@ -58,15 +70,3 @@ def _read_commit(commit: Commit, config: Config, names: Sequence[str]) -> tuple[
         return config.model_copy(update={"monitors": {}}), {}
     base = parse_config(decode(commit.read(config.path, MAX_CONFIG_BYTES), shown(config.path)), config.path)
     return base, {name: read_working(base, name, read=commit.read).pin for name in names if name in base.monitors}
-
-
-def _for_gating(config: Config, base: Config, names: Sequence[str], scratch: Path) -> Config:
-    """The rules come from the commit, as the cases do, so that a change cannot loosen its own gate."""
-    monitors = {
-        name: config.monitors[name].model_copy(
-            update={rule: getattr(base.monitors[name], rule) for rule in ("gate", "confirm", "score_drop")}
-        )
-        for name in names
-    }
-    database_url = SecretStr(f"sqlite:///{quote(str(scratch / 'gate.db'))}")
-    return config.model_copy(update={"monitors": monitors, "database_url": database_url})

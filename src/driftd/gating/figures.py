@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from driftd.answers import Sample
 from driftd.cases.models import Case
 from driftd.checks import is_format_check
-from driftd.detection.describe import drift_phrases, mean_change
+from driftd.detection.describe import drift_phrases
 from driftd.detection.evidence import across_cases
 from driftd.gating.pairs import Arm, Pairs
 from driftd.gating.report import ArmFigures, Row
@@ -59,9 +59,10 @@ def tag_rows(cases: Sequence[Case], pairs: Pairs, regressed: Collection[str]) ->
     rows = []
     for tag, ids in tagged.items():
         size = common_size(pairs, ids)
-        contrasts = [pairs.contrast(case, min(size, pairs.count(case))) for case in ids]
-        before, after, interval = mean_change(contrasts, "pass_rate")
-        rows.append(Row(tag, before, after, sum(len(each.new) for each in contrasts), interval, tag in regressed))
+        before, after, interval = pairs.change(ids, size)
+        rows.append(
+            Row(tag, before, after, sum(min(size, pairs.count(case)) for case in ids), interval, tag in regressed)
+        )
     return _worst_first(rows)
 
 
@@ -71,7 +72,7 @@ def case_rows(pairs: Pairs, regressed: Collection[str], of_new_cases: Sequence[S
     for case in pairs.answered:
         samples = drawn["candidate"].get(case, [])
         if size := pairs.count(case):
-            before, after, interval = mean_change([pairs.contrast(case)], "pass_rate")
+            before, after, interval = pairs.change([case])
             graded = pairs.answered[case]["candidate"]
             rows.append(Row(case, before, after, size, interval, case in regressed, False, *_trouble(graded)))
         else:

@@ -8,6 +8,8 @@ import numpy as np
 
 from driftd.answers import Sample
 from driftd.detection.contrast import Contrast
+from driftd.detection.describe import Change
+from driftd.detection.paired import paired_change
 
 Arm = Literal["pin", "candidate"]
 ARMS: tuple[Arm, ...] = ("pin", "candidate")
@@ -54,6 +56,16 @@ class Pairs:
                     self._silent.discard(arm)
                     self.answered[sample.case_id][arm].append(sample)
             self.first_pass = self.first_pass or list(self.drawn["candidate"])
+
+    def change(self, cases: Iterable[str], size: int | None = None, signal: str = "pass_rate") -> Change:
+        """In the pass rate or the score, over the first `size` pairs of each case; by default, over all."""
+        sides = []
+        for case in cases:
+            contrast = self.contrast(case, min(size or self.count(case), self.count(case)))
+            if (losses := contrast.values(signal)) is not None:
+                levels = ((signal == "pass_rate") - losses).tolist()
+                sides.append((levels[: len(contrast.old)], levels[len(contrast.old) :]))
+        return paired_change(sides, shares=signal == "pass_rate")
 
     def contrast(self, case: str, size: int | None = None, draws: int = 128) -> Contrast:
         """Of the first `size` pairs; by default, of all."""

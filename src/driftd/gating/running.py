@@ -61,18 +61,23 @@ def gate_now(runtime: Runtime, name: str, occasion: Occasion) -> RunResult:
 
 def gate_edited(runtime: Runtime, occasion: Occasion) -> Gates:
     """Gates each monitor whose working files differ from its pin."""
+    skipped = unedited(runtime)
+    return Gates(
+        [gate_now(runtime, name, occasion) for name in runtime.config.monitors if name not in skipped], skipped
+    )
+
+
+def unedited(runtime: Runtime) -> dict[str, str]:
+    """The monitors that have nothing to gate, and why."""
     with runtime.database.read() as tx:
         pinned = pins.in_use(tx)
     if pinned.keys().isdisjoint(runtime.config.monitors):
         raise UserError("no monitor has a baseline yet; record one with `driftd baseline MONITOR`, or use --base-ref")
-    gates = Gates()
-    for name in runtime.config.monitors:
-        if name not in pinned:
-            gates.skipped[name] = "it has no baseline yet"
-        elif edited_working(runtime, name) is None:
-            gates.skipped[name] = "its files equal its pin"
-    gates.results = [gate_now(runtime, name, occasion) for name in runtime.config.monitors if name not in gates.skipped]
-    return gates
+    return {
+        name: "its files equal its pin" if name in pinned else "it has no baseline yet"
+        for name in runtime.config.monitors
+        if name not in pinned or edited_working(runtime, name) is None
+    }
 
 
 def gate_against_pin(runtime: Runtime, config: Config, name: str, working: Working, occasion: Occasion) -> RunResult:
@@ -141,12 +146,15 @@ def run_gate(
         details=as_details(details),
         **summaries.totals(summaries.case_results(case_ids, first_pass, later, verdict.regressed), arms.meter),
     )
-    with runtime.database.write() as tx:
+
+    def store(tx: Connection) -> None:
         arms.meter.store(tx)
         for stage, drawn in samples.items():
             runs.add_samples(tx, run_id, stage, drawn)
         runs.finish(tx, result, evidence=details.trade_off is not None)
         _record(tx, result, details)
+
+    runtime.finish(run_id, store)
     return result
 
 

@@ -16,7 +16,7 @@ from typing import Literal
 from driftd.cases.models import Case
 from driftd.config.models import MonitorConfig
 from driftd.detection.contrast import Contrast
-from driftd.detection.describe import level_phrase, mean_change, named, place
+from driftd.detection.describe import level_phrase, named, place
 from driftd.detection.evidence import Evidence, across_cases, case_regression
 from driftd.findings import Finding, Kind, Status
 from driftd.gating.pairs import Pairs
@@ -28,6 +28,7 @@ _BROKEN_BY = 9  # pairs that prove a case which went from always passing to alwa
 _FIRST_TEST: dict[Scope, int] = {"case": _BROKEN_BY, "tag": 4, "overall": 4}
 _SCOPE_SHARES: dict[Scope, float] = {"case": 0.5, "tag": 0.25, "overall": 0.25}
 _SIGNAL_SHARES = {"pass_rate": 0.8, "score": 0.2}
+_LAST_FOR_ONE_CASE = 6  # a tag is rerun this far on account of one case; the whole suite, never
 _LAST_ONCE_FAILED = 14  # when the verdict is in, further findings are worth fewer calls
 
 
@@ -158,17 +159,20 @@ class Trial:
             found = self._evidence(subject, step)
         else:  # all samples count here, so that a case already cleared or convicted does not rerun its whole tag
             cases = (case for case in subject.cases if case not in self._regressed and self._pairs.count(case))
-            found = self._weigh(subject.scope, [self._pairs.contrast(case) for case in cases])
+            contrasts = [self._pairs.contrast(case) for case in cases]
+            found = self._weigh(subject.scope, contrasts)
+            if subject.scope == "overall" or step >= _LAST_FOR_ONE_CASE:
+                found = [each for each in found if sum(_drop(one, each.signal) > 0 for one in contrasts) > 1]
         needed = -NormalDist().inv_cdf(subject.level) * math.sqrt(min(0.6, step / self._last_step()))
         return max((each for each in found if each.z >= needed), key=lambda each: each.z, default=None)
 
     def _is_suspect(self, subject: Subject) -> bool:
-        return self._lead(subject) is not None or (subject.scope == "case" and self._has_yet_to_pass(subject.name))
+        # Bad luck in the pin's first answers must not hide a case that the candidate never passes.
+        return self._lead(subject) is not None or (self._never_passes(subject) and 0 < self._step(subject) <= 2)
 
-    def _has_yet_to_pass(self, case: str) -> bool:
-        """Bad luck in the pin's first answers must not hide a case that the candidate never passes."""
-        samples = self._pairs.answered[case]["candidate"]
-        return 0 < self._pairs.count(case) <= 2 and not any(sample.passed for sample in samples)
+    def _never_passes(self, subject: Subject) -> bool:
+        samples = self._pairs.answered[subject.name]["candidate"] if subject.scope == "case" else None
+        return samples is not None and not any(sample.passed for sample in samples)
 
     def _next_totals(self, suspects: Collection[Subject]) -> dict[str, int]:
         """Cheap answers first: whether single cases broke outright, then groups, then cases that only got worse."""
@@ -177,7 +181,8 @@ class Trial:
             step = self._step(subject)
             if step < self._last_step():
                 total = self._steps[bisect_right(self._steps, step)]
-                queue = queues[1 if subject.scope != "case" else 0 if total <= _BROKEN_BY else 2]
+                outright = total <= _BROKEN_BY or self._never_passes(subject)
+                queue = queues[1 if subject.scope != "case" else 0 if outright else 2]
                 for case in subject.cases:
                     if self._pairs.count(case) < total and not self._pairs.given_up(case):
                         queue[case] = max(total, queue.get(case, 0))
@@ -203,8 +208,8 @@ class Trial:
 
     def _finding(self, subject: Subject, evidence: Evidence, step: int) -> Finding:
         contrasts = self._contrasts(subject, step)
-        change = mean_change(list(contrasts.values()), evidence.signal)
-        drops = {case: shift.effect for case, each in contrasts.items() if (shift := each.shift(evidence.signal))}
+        change = self._pairs.change(contrasts, step, evidence.signal)
+        drops = {case: _drop(contrast, evidence.signal) for case, contrast in contrasts.items()}
         fell = sorted((case for case in drops if drops[case] > 0), key=lambda case: -drops[case])
         summary = f"{level_phrase(evidence.signal, change)} {place(subject.scope, subject.name, len(contrasts))}"
         summary += "" if subject.scope == "case" else f", most in {named(fell)}"
@@ -221,3 +226,8 @@ class Trial:
             interval=change.interval,
             p_value=evidence.p_value,
         )
+
+
+def _drop(contrast: Contrast, signal: str) -> float:
+    shift = contrast.shift(signal)
+    return round(shift.effect, 6) if shift else 0.0

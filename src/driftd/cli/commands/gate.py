@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from driftd.cli.commands.monitoring import DryRun
 from driftd.cli.common import EXIT_CODES, ConfigOption, JsonOption, console, print_json
 from driftd.errors import UserError
 from driftd.findings import Status
@@ -43,6 +44,7 @@ def gate(
     output: Annotated[Format, typer.Option("--format", case_sensitive=False, help="What to print.")] = Format.TABLE,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a pull-request comment.")] = None,
+    dry_run: DryRun = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -60,6 +62,8 @@ def gate(
     if model is not None and not model.strip():
         raise UserError("--model needs a model's name")
     loaded = load_config(config)
+    if dry_run:
+        return _estimate(loaded, monitor, base_ref, Occasion("request", prompt, model, samples), as_json)
     files = {kind: path for kind, path in ((Format.JUNIT, junit), (Format.MARKDOWN, markdown)) if path}
     for path in files.values():
         _write(path, "")  # before any call is paid for
@@ -86,9 +90,20 @@ def _gates(config: "Config", monitor: str | None, base_ref: str | None, occasion
     from driftd.monitoring.runtime import Runtime
 
     if base_ref is not None:
-        return gate_against_commit(config, base_ref, [monitor] if monitor else [], occasion)
+        return gate_against_commit(config, base_ref, monitor, occasion)
     with Runtime(config) as runtime:
         return Gates([gate_now(runtime, monitor, occasion)]) if monitor else gate_edited(runtime, occasion)
+
+
+def _estimate(config: "Config", monitor: str | None, base_ref: str | None, occasion: "Occasion", as_json: bool) -> None:
+    from driftd.gating.estimating import estimate_gates
+    from driftd.monitoring.estimates import describe
+
+    expected = estimate_gates(config, monitor, base_ref, occasion)
+    if as_json:
+        print_json(expected[0] if monitor and expected else {"dry_run": True, "gates": expected})
+    else:
+        print("\n".join(map(describe, expected)) or "No monitor has changed, so no call would be made.")
 
 
 def _worst(statuses: list[Status]) -> Status:
@@ -125,13 +140,11 @@ def _write(path: Path, text: str) -> None:
 
 
 def _print_tables(gates: "Gates", base_ref: str | None) -> None:
-    from driftd.cli.gate_output import print_blocks
-    from driftd.gating.rendering import blocks_of
+    from driftd.cli.gate_output import print_gate
 
     out = console()
     for result in gates.results:
-        print_blocks(out, blocks_of(result), result.status)
-        out.print()
+        print_gate(result)
         if base_ref is None:
             out.print(f"The answers: driftd show {result.id}")
     for name, why in gates.skipped.items():

@@ -89,5 +89,9 @@ def show(
 
         from driftd.cli.run_output import print_run
 
+        if result.kind == "gate" and not (case or everything):
+            from driftd.cli.gate_output import print_gate
+
+            print_gate(result)
         chosen = case or (moved if everything else None if result.findings else moved[:10])
         return print_run(runtime.database, result, cases=chosen, shown=10)

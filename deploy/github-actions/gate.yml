@@ -1,0 +1,67 @@
+# Copy to .github/workflows/. See docs/gate.md for the variable and the secret that it needs.
+name: driftd gate
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
+
+permissions:
+  contents: read
+  pull-requests: write
+
+concurrency:
+  group: driftd-gate-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+
+      - name: Install driftd
+        env:
+          DRIFTD_PACKAGE: ${{ vars.DRIFTD_PACKAGE }}
+        run: pip install "${DRIFTD_PACKAGE:?Set the repository variable DRIFTD_PACKAGE to a wheel or git URL of driftd}"
+
+      # Text from the pull request reaches the shell only through variables.
+      - name: Gate the monitors that changed
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          BASE: origin/${{ github.base_ref }}
+          DRIFTD_AUTHOR: ${{ github.actor }}
+          # The label counts for the commit that it was put on. After a push, put it on again.
+          TRADE_OFF: ${{ github.event.action == 'labeled' && github.event.label.name == 'driftd-trade-off' }}
+          REASON: ${{ github.event.pull_request.title }}
+        run: |
+          options=()
+          if [ "$TRADE_OFF" = true ]; then options+=("--trade-off=$REASON"); fi
+          driftd gate --base-ref="$BASE" --markdown "$RUNNER_TEMP/gate.md" --junit "$RUNNER_TEMP/gate.xml" "${options[@]}"
+
+      - name: Report
+        if: ${{ !cancelled() }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+          OWN_BRANCH: ${{ github.event.pull_request.head.repo.full_name == github.repository }}
+        run: |
+          [ -s "$RUNNER_TEMP/gate.md" ] || exit 0
+          cat "$RUNNER_TEMP/gate.md" >> "$GITHUB_STEP_SUMMARY"
+          if [ "$OWN_BRANCH" = true ] && grep -q '^###' "$RUNNER_TEMP/gate.md"; then
+            gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/gate.md" --edit-last --create-if-none
+          fi
+
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: driftd-gate
+          path: ${{ runner.temp }}/gate.xml
+          if-no-files-found: ignore

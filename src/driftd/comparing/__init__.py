@@ -1,0 +1,1 @@
+"""Comparing two files of recorded answers, with no calls."""
