@@ -1,6 +1,9 @@
 """The command line. Modules under `commands` import what is heavy inside their commands, to keep start-up short."""
 
+import atexit
+import gc
 import importlib
+import os
 import pkgutil
 import sys
 
@@ -10,8 +13,12 @@ from driftd.cli import commands
 from driftd.cli.common import EXIT_USAGE, print_json, take_global_options
 from driftd.errors import UserError
 
+# By default the collector runs every 700 objects, and start-up alone makes a quarter of a million that all stay.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
-def build_app() -> typer.Typer:
+
+def build_app(command: str = "") -> typer.Typer:
+    """Typer prepares the options of every command that it is given, so it gets only the module with `command`."""
     app = typer.Typer(
         name="driftd",
         no_args_is_help=True,
@@ -19,14 +26,28 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,  # they print local variables, which may hold keys
         callback=take_global_options,
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+    names = (f"{commands.__name__}.{module.name}" for module in pkgutil.iter_modules(commands.__path__))
+    parts = [importlib.import_module(name).app for name in names]
+    for part in [part for part in parts if _has_command(part, command)] or parts:
+        app.add_typer(part)
     return app
 
 
+def _has_command(part: typer.Typer, name: str) -> bool:
+    return any(name == (each.name or getattr(each.callback, "__name__", None)) for each in part.registered_commands)
+
+
+def _tune_process() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # spares the last collections, of objects that go with the process anyway
+    # NumPy's matrices here are small, and its idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def main() -> None:
+    _tune_process()
     try:
-        build_app()()
+        build_app(*sys.argv[1:2])()
     except UserError as error:
         for problem in error.problems:
             print(f"error: {problem}", file=sys.stderr)
