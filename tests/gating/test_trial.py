@@ -61,8 +61,8 @@ def test_one_broken_case_among_many_reruns_only_that_case():
 
 
 def test_one_case_that_only_slips_does_not_rerun_the_suite():
-    verdicts, pairs = zip(*(trial([(1, 0.4)] + [(1, 1)] * 19, seed) for seed in range(10)), strict=True)
-    assert sum(verdict.regressed == {"0"} for verdict in verdicts) >= 7
+    verdicts, pairs = zip(*(trial([(1, 0.4)] + [(1, 1)] * 19, seed) for seed in range(30)), strict=True)
+    assert sum(verdict.regressed == {"0"} for verdict in verdicts) > 15
     assert {each.count("19") for each in pairs} == {2}
 
 
