@@ -84,7 +84,7 @@ class Served:
         self.log_path = project.folder / f"{command}-{time.monotonic_ns()}.log"
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "driftd", command],
+                [sys.executable, "-m", "driftd", command, *(["--listen", f"127.0.0.1:{port}"] * (command == "worker"))],
                 cwd=project.folder,
                 env={**os.environ, "DRIFTD_LISTEN": f"127.0.0.1:{port}", **(env or {})},
                 stdout=log,

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from driftd.config.models import Config
 from driftd.config.schedule import DAY
+from driftd.daemon.roster import Alone, Roster
 from driftd.errors import UserError
 from driftd.findings import Status
 from driftd.gating.automatic import gate_candidate
@@ -29,6 +30,7 @@ log = structlog.get_logger(__name__)
 
 _SOONEST_RETRY_SECONDS = 5.0
 _LATEST_RETRY_SECONDS = 1800.0
+_ALONE = Alone()
 
 
 def monitors_with_work(tx: Connection, config: Config, now: float) -> list[str]:
@@ -45,14 +47,14 @@ def monitors_with_work(tx: Connection, config: Config, now: float) -> list[str]:
     ]
 
 
-def attend(runtime: Runtime, name: str) -> None:
+def attend(runtime: Runtime, name: str, roster: Roster = _ALONE) -> None:
     """Each duty is done at most once a call, so that others get their turn at the monitor's lock."""
     if name not in runtime.config.monitors:
         return
     try:
         with structlog.contextvars.bound_contextvars(monitor=name), runtime.exclusive(name):
             done: set[str] = set()
-            while not runtime.stopping.is_set():
+            while not runtime.stopping.is_set() and name not in roster.outdated(name):
                 duties = {duty: do for duty, do in _duties(runtime, name).items() if duty not in done}
                 if not duties:
                     break

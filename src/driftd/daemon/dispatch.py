@@ -3,14 +3,16 @@
 import threading
 import time
 from collections.abc import Collection
-from typing import Protocol
+from concurrent.futures import Future, wait
 
 import structlog
 
 from driftd.daemon.attending import attend
+from driftd.daemon.roster import Roster
 from driftd.errors import UserError
 from driftd.monitoring.call_loop import StoppingError
 from driftd.monitoring.runtime import Runtime
+from driftd.store.database import UnavailableError
 
 log = structlog.get_logger(__name__)
 
@@ -18,31 +20,27 @@ _FIRST_PAUSE_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 900.0
 
 
-class Dispatcher(Protocol):
-    def wake(self, names: Collection[str]) -> None:
-        """Have these monitors attended to soon. Asking twice does no harm."""
-
-    def drain(self, seconds: float) -> bool:
-        """Wait for work in hand, and say whether all of it ended."""
-
-
 class Attendant:
-    """Attends to monitors without ever raising. Work that fails waits longer each time, as each try is paid for."""
+    """Attends to monitors without ever raising. Work that fails waits longer each time, if trying costs calls."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, roster: Roster) -> None:
         self._runtime = runtime
+        self._roster = roster
         self._pauses: dict[str, tuple[float, float]] = {}  # monitor -> how long, and until when
 
     def __call__(self, name: str) -> None:
         pause, until = self._pauses.get(name, (0.0, 0.0))
         if time.monotonic() < until:
             return
+        bill = self._runtime.bills.of(name)
+        calls_before = bill.calls
         try:
-            attend(self._runtime, name)
+            attend(self._runtime, name, self._roster)
         except StoppingError:
             log.warning("work was interrupted by shutdown, and stays due", monitor=name)
         except Exception as error:
-            pause = min(max(2 * pause, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+            free = isinstance(error, UnavailableError) and bill.calls == calls_before
+            pause = min(max(pause if free else 2 * pause, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
             self._pauses[name] = (pause, time.monotonic() + pause)
             cause = {"problems": error.problems} if isinstance(error, UserError) else {"exc_info": True}
             log.error("work failed, and stays due", monitor=name, retry_in=pause, **cause)
@@ -53,29 +51,34 @@ class Attendant:
 class ThreadDispatcher:
     """A thread for each monitor at work, so that one that hangs delays no other."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._attend = Attendant(runtime)
+    def __init__(self, runtime: Runtime, roster: Roster) -> None:
+        self._attend = Attendant(runtime, roster)
         self._guard = threading.Lock()
-        self._threads: dict[str, threading.Thread] = {}
+        self._working: dict[str, Future[None]] = {}
 
     def wake(self, names: Collection[str]) -> None:
-        with self._guard:
-            for name in names:
-                if name not in self._threads:
-                    self._threads[name] = threading.Thread(target=self._work, args=[name], name=name, daemon=True)
-                    self._threads[name].start()
+        """Have these monitors attended to soon. Asking twice does no harm."""
+        for name in names:
+            self.start(name)
 
-    def drain(self, seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
+    def start(self, name: str) -> Future[None]:
         with self._guard:
-            threads = list(self._threads.values())
-        for thread in threads:
-            thread.join(max(0.0, deadline - time.monotonic()))
-        return not any(thread.is_alive() for thread in threads)
+            if name not in self._working:
+                threading.Thread(target=self._work, args=[name], name=name, daemon=True).start()
+                self._working[name] = Future()
+                self._working[name].set_running_or_notify_cancel()
+            return self._working[name]
+
+    def drain(self, seconds: float) -> None:
+        """Wait for the work in hand."""
+        with self._guard:
+            working = list(self._working.values())
+        wait(working, seconds)
 
     def _work(self, name: str) -> None:
         try:
             self._attend(name)
         finally:
             with self._guard:
-                del self._threads[name]
+                done = self._working.pop(name)
+            done.set_result(None)

@@ -9,6 +9,7 @@ import structlog
 
 from driftd.config.loading import load_config
 from driftd.config.models import Config
+from driftd.daemon.roster import Roster
 from driftd.errors import UserError
 from driftd.liveness import DaemonHealth
 from driftd.monitoring.candidates import note_working
@@ -27,14 +28,17 @@ _NEEDS_RESTART = ("listen", "database_url")
 class Reloader:
     """A change is read once it has stood for a whole poll, so that a half-written file is not taken for an edit."""
 
-    def __init__(self, runtime: Runtime, health: DaemonHealth) -> None:
+    def __init__(self, runtime: Runtime, health: DaemonHealth, roster: Roster) -> None:
         self._runtime = runtime
         self._health = health
+        self._roster = roster
         self._guard = threading.Lock()
         self._files: dict[str, list[Path]] = {}  # by monitor
         self._stamps: dict[Path, Stamp] = {}  # as they were before the last load
         self._settling: dict[Path, Stamp] | None = None
-        self._pins: dict[str, int | None] = {}
+        self._pins: dict[str, int | None] = {}  # by the baseline in use, since each new one clears the candidate
+        self._digests: dict[str, str] = {}  # of the working files
+        self._left: set[str] = set()  # to a process with newer files
 
     def start(self) -> None:
         """Raise for faults that stop a monitor. One with a pin can run without its files, so it is only reported."""
@@ -57,7 +61,10 @@ class Reloader:
                 return False
             # After a rollback, say, the same files are no longer the pin.
             repinned = {name for name, pin_id in self._read_pins().items() if self._pins.get(name) != pin_id}
-            touched = {name for name, files in self._files.items() if name in repinned or changed.intersection(files)}
+            outdated = self._roster.outdated()
+            regained, self._left = self._left - outdated, outdated
+            again = repinned | regained
+            touched = {name for name, files in self._files.items() if name in again or changed.intersection(files)}
             if not changed and not touched:
                 return False
             everything = self._runtime.config.path in changed or not self._health.reload_succeeded
@@ -108,13 +115,16 @@ class Reloader:
         if not problems:
             self._runtime.config = config
         if config is self._runtime.config:
-            for name, working in read.items():
-                note_working(self._runtime, name, working)
+            self._digests |= {name: working.pin.digest() for name, working in read.items()}
+            self._roster.announce(config, self._digests)
+            self._left |= (outdated := self._roster.outdated())
+            for name in read.keys() - outdated:
+                note_working(self._runtime, name, read[name])
         return problems
 
     def _read_pins(self) -> dict[str, int | None]:
         with self._runtime.database.read() as tx:
-            return monitors.pin_ids(tx)
+            return monitors.baseline_ids(tx)
 
     def _report(self, problems: Iterable[str], announce: bool = False) -> None:
         health = self._health

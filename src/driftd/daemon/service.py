@@ -1,17 +1,20 @@
 """The daemon's life: start, serve, and drain."""
 
+import math
 import socket
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import structlog
 import uvicorn
 
 from driftd.config.models import Config
 from driftd.daemon.attending import monitors_with_work
-from driftd.daemon.dispatch import Dispatcher, ThreadDispatcher
+from driftd.daemon.dispatch import ThreadDispatcher
 from driftd.daemon.reloading import Reloader
+from driftd.daemon.roster import Alone, Roster
 from driftd.daemon.scheduling import Clock, survive
 from driftd.errors import UserError
 from driftd.liveness import DaemonHealth
@@ -19,9 +22,13 @@ from driftd.monitoring import timetable
 from driftd.monitoring.runtime import Runtime
 from driftd.notify.delivery import Courier
 from driftd.notify.heartbeat import beat
+from driftd.store.database import NEEDS_POSTGRES_EXTRA
 from driftd.store.locks import BusyError
 from driftd.upkeep.retention import prune
-from driftd.web.app import create_app
+from driftd.web.app import create_app, create_probes
+
+if TYPE_CHECKING:
+    from driftd.replicas.queue import Queue
 
 log = structlog.get_logger(__name__)
 
@@ -33,38 +40,58 @@ _ABORT_SECONDS = 2.0
 
 
 class Daemon:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, *, worker: bool = False) -> None:
+        """A `worker` serves only metrics and health, and only if it is given an address."""
+        if worker and runtime.database.is_sqlite:
+            raise UserError(
+                f"a worker needs PostgreSQL, but database_url names the SQLite file {runtime.database.name}, "
+                "which takes one daemon; run `driftd serve` alone, or move to PostgreSQL"
+            )
         self.runtime = runtime
+        self._worker = worker
         self.health = DaemonHealth()
         self.address = runtime.config.address  # with port 0, the real one once it is running
-        self._reloader = Reloader(runtime, self.health)
-        self._dispatcher: Dispatcher = ThreadDispatcher(runtime)
-        self._clock = Clock(self._dispatcher.wake)
+        self._sharing = None if runtime.database.is_sqlite else _sharing(runtime)
+        self._roster: Roster = self._sharing.roster if self._sharing else Alone()
+        self._reloader = Reloader(runtime, self.health, self._roster)
+        self._dispatcher = ThreadDispatcher(runtime, self._roster)
+        self._clock = Clock(self._wake)
         self._followed: Config | None = None
         self._turn = threading.Lock()
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, worker_address: tuple[str, int] | None = None) -> Iterator[None]:
         runtime = self.runtime
         with ExitStack() as stack:
             if runtime.database.is_sqlite:
                 self._be_the_only_daemon(stack)
-            listener = stack.enter_context(_listen(runtime.config))
-            self.address = listener.getsockname()[:2]
+            listener = None
+            if address := worker_address if self._worker else self.address:
+                setting = "--listen" if self._worker else f"{runtime.config.path.name}: listen"
+                listener = stack.enter_context(_listen(address, setting))
+                self.address = listener.getsockname()[:2]
+            if self._sharing:
+                stack.callback(self._sharing.roster.leave)
             self._reloader.start()
             courier = Courier(runtime)
             stack.callback(courier.close)
-            self._sweep()
-            stack.enter_context(self._serving(listener))
+            runtime.database.patience = math.inf  # giving up on a result would only mean paying for it again
+            if listener:
+                stack.enter_context(self._serving(listener))
             stack.callback(self._stop_work)
+            if self._sharing:
+                self._sharing.start(self._dispatcher.start)
+                self._every("roster", lambda: _POLL_SECONDS, self._sharing.roster.beat)
+            self._sweep()
             self._clock.start()
             self._every("sweep", lambda: _POLL_SECONDS, self._sweep)
             self._every("reload", lambda: _POLL_SECONDS, self._reloader.poll)
             self._every("notify", lambda: _POLL_SECONDS, courier.deliver_due)
-            self._every("retention", lambda: _PRUNE_SECONDS, lambda: prune(runtime), first=60.0)
+            self._every("retention", lambda: _PRUNE_SECONDS, self._prune, first=60.0)
             self._every("heartbeat", self._heartbeat_interval, lambda: beat(runtime), first=0)
             self.health.ready = True
-            log.info("serving", host=self.address[0], port=self.address[1], monitors=len(runtime.config.monitors))
+            where = {"host": self.address[0], "port": self.address[1]} if listener else {}
+            log.info("working" if self._worker else "serving", **where, monitors=len(runtime.config.monitors))
             yield
         log.info("stopped")
 
@@ -76,13 +103,20 @@ class Daemon:
         """Wakes what the clock does not know of: rechecks, edits, and slots missed in a run, downtime or a jump."""
         with self._turn:
             config, now = self.runtime.config, self.runtime.now()
-            timetable.align(self.runtime.database, config, now)
+            timetable.align(self.runtime.database, config, now, self._roster.outdated())
             if config is not self._followed:
                 self._clock.follow(config)
                 self._followed = config
             with self.runtime.database.read() as tx:
                 names = monitors_with_work(tx, config, now)
-        self._dispatcher.wake(names)
+        self._wake(names)
+
+    def _wake(self, names: Collection[str]) -> None:
+        (self._sharing or self._dispatcher).wake(names)
+
+    def _prune(self) -> None:
+        with suppress(BusyError), self.runtime.locks.hold("retention"):
+            prune(self.runtime)
 
     def _every(
         self, task: str, seconds: Callable[[], float], do: Callable[[], object], first: float | None = None
@@ -112,7 +146,7 @@ class Daemon:
 
     @contextmanager
     def _serving(self, listener: socket.socket) -> Iterator[None]:
-        app = create_app(self.runtime, self.health)
+        app = (create_probes if self._worker else create_app)(self.runtime, self.health)
         settings = uvicorn.Config(
             app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=1
         )
@@ -131,15 +165,26 @@ class Daemon:
         self.runtime.stopping.set()
         self._clock.stop()
         self._dispatcher.drain(_DRAIN_SECONDS)
+        self.runtime.database.patience = 0
         self.runtime.calls.abort()
         self._dispatcher.drain(_ABORT_SECONDS)
+        if self._sharing:
+            self._sharing.join(_POLL_SECONDS)
 
 
-def _listen(config: Config) -> socket.socket:
-    host, port = config.address
+def _sharing(runtime: Runtime) -> "Queue":
+    try:
+        from driftd.replicas.queue import Queue
+    except ImportError:
+        raise UserError(NEEDS_POSTGRES_EXTRA) from None
+    return Queue(runtime)
+
+
+def _listen(address: tuple[str, int], setting: str) -> socket.socket:
+    host, port = address
     try:
         return socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
         )
     except OSError as error:
-        raise UserError(f"{config.path.name}: listen: cannot listen on {config.listen}: {error.strerror}") from None
+        raise UserError(f"{setting}: cannot listen on {host}:{port}: {error.strerror}") from None

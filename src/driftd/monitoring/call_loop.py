@@ -8,6 +8,7 @@ from concurrent.futures import wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from driftd.config.models import ProviderConfig
+from driftd.store.database import Database
 
 if TYPE_CHECKING:
     from driftd.providers.client import Client
@@ -23,7 +24,8 @@ class StoppingError(Exception):
 
 
 class CallLoop:
-    def __init__(self) -> None:
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="calls", daemon=True)
         self._thread.start()
@@ -33,7 +35,8 @@ class CallLoop:
         self._aborted = False
 
     def client(self, name: str, config: ProviderConfig) -> "Client":
-        """One per provider, shared by all monitors, so that its limits hold across them."""
+        """One per provider, shared by all monitors, so that its limits hold across them (on PostgreSQL, anywhere)."""
+        from driftd.monitoring.shared_limits import SharedLimiter
         from driftd.providers.client import Client
 
         with self._guard:
@@ -41,7 +44,8 @@ class CallLoop:
             if known is None or known[0] != config:
                 if known is not None:
                     self._replaced.append(known[1])
-                known = self._clients[name] = (config, Client(name, config))
+                limiter = None if self._database.is_sqlite else SharedLimiter(self._database, name, config)
+                known = self._clients[name] = (config, Client(name, config, limiter))
             return known[1]
 
     def stream(

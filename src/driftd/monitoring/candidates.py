@@ -11,6 +11,7 @@ def note_working(runtime: Runtime, name: str, working: Working) -> Candidate | N
     """Store that the working files differ from the pin, or no longer do. Return the candidate, if they differ."""
     now, digest = runtime.now(), working.pin.digest()
     with runtime.database.write() as tx:
+        monitors.lock(tx, name)  # replicas notice an edit at the same moment
         state = monitors.ensure(tx, name, now)
         if state.pin_id is None:
             return None

@@ -1,9 +1,8 @@
 """Counting what calls use, and refusing those that a daily budget does not cover."""
 
 import asyncio
-import threading
 from bisect import bisect_left
-from collections import defaultdict
+from functools import partial
 from typing import Literal
 
 from sqlalchemy import Connection
@@ -28,9 +27,7 @@ class Meter:
         self._runtime = runtime
         self._config = config
         self._monitor = monitor
-        self._guard = threading.Lock()
-        self._unstored_counts: defaultdict[tuple[str, str], float] = defaultdict(float)
-        self._unstored_spending: defaultdict[str, Spent] = defaultdict(Spent)
+        self._bill = runtime.bills.of(monitor)
         self._budgets: dict[str, dict[str, Budget]] = {}
         self._refusals: dict[str, str] = {}
         self._turn = asyncio.Lock()  # so that a locked database ties up one thread, not one per call
@@ -44,21 +41,23 @@ class Meter:
         if budgets:
             # Stored before the call, so that neither a crash nor another process can overspend.
             async with self._turn:
-                if provider not in self._refusals and (refusal := await asyncio.to_thread(self._reserve, provider)):
+                reserve = partial(self._runtime.database.insist, partial(self._reserve, provider=provider))
+                if provider not in self._refusals and (refusal := await asyncio.to_thread(reserve)):
                     self._refusals[provider] = refusal
             if provider in self._refusals:
                 raise FaultError(FaultKind.BUDGET, self._refusals[provider])
-        with self._guard:
+        with self._bill.guard:
             self.calls[role] += 1
-            self._unstored_counts["calls", role] += 1
+            self._bill.calls += 1
+            self._bill.counts["calls", role] += 1
             if not budgets:
                 for account in self._accounts(provider):
-                    self._unstored_spending[account].calls += 1
+                    self._bill.spending[account].calls += 1
 
     def record(self, provider: str, usage: Usage, cost: float | None, latency: float | None = None) -> None:
         tokens = (usage.prompt or 0) + (usage.completion or 0)
-        with self._guard:
-            counts = self._unstored_counts
+        with self._bill.guard:
+            counts = self._bill.counts
             self.tokens += tokens
             for name in Usage.__struct_fields__:
                 counts["tokens", name] += getattr(usage, name) or 0
@@ -69,24 +68,20 @@ class Meter:
                 counts["latency_bucket", _BUCKET_LABELS[bisect_left(LATENCY_BUCKETS, latency)]] += 1
                 counts["latency_sum", ""] += latency
             for account in self._accounts(provider):
-                spent = self._unstored_spending[account]
+                spent = self._bill.spending[account]
                 spent.tokens += tokens
                 spent.cost += cost or 0.0
 
     def count(self, name: str, label: str = "", amount: float = 1) -> None:
-        with self._guard:
-            self._unstored_counts[name, label] += amount
+        with self._bill.guard:
+            self._bill.counts[name, label] += amount
 
     def charge(self, account: str, calls: int) -> None:
-        with self._guard:
-            self._unstored_spending[account].calls += calls
+        with self._bill.guard:
+            self._bill.spending[account].calls += calls
 
     def store(self, tx: Connection) -> None:
-        with self._guard:
-            counts, self._unstored_counts = self._unstored_counts, defaultdict(float)
-            spending, self._unstored_spending = self._unstored_spending, defaultdict(Spent)
-        counters.spend(tx, self.today(), spending)
-        counters.add(tx, self._monitor, counts)
+        self._bill.store(tx, self._runtime.now())
 
     def today(self) -> int:
         return int(self._runtime.now() // DAY)
@@ -101,18 +96,16 @@ class Meter:
             self._budgets[provider] = {account: budget for account, budget in pairs if budget != _NO_BUDGET}
         return self._budgets[provider]
 
-    def _reserve(self, provider: str) -> str | None:
-        day = self.today()
-        accounts = self._accounts(provider)
-        with self._runtime.database.write() as tx:
-            counters.spend(tx, day, {account: Spent() for account in accounts})
-            self.store(tx)
-            for account, budget in self._budgets[provider].items():
-                spent = counters.spent(tx, day, account)
-                for unit in Spent.__struct_fields__:
-                    limit = getattr(budget, unit)
-                    if limit is not None and getattr(spent, unit) >= limit:
-                        owner = account.replace(":", " ", 1)
-                        return f"the daily budget of {owner} ({unit}: {limit:g}) is spent; it renews at 00:00 UTC"
-            counters.spend(tx, day, {account: Spent(calls=1) for account in accounts})
+    def _reserve(self, tx: Connection, provider: str) -> str | None:
+        now, accounts = self._runtime.now(), self._accounts(provider)
+        day = int(now // DAY)
+        self._bill.store(tx, now, locking=accounts)
+        for account, budget in self._budgets[provider].items():
+            spent = counters.spent(tx, day, account)
+            for unit in Spent.__struct_fields__:
+                limit = getattr(budget, unit)
+                if limit is not None and getattr(spent, unit) >= limit:
+                    owner = account.replace(":", " ", 1)
+                    return f"the daily budget of {owner} ({unit}: {limit:g}) is spent; it renews at 00:00 UTC"
+        counters.spend(tx, day, {account: Spent(calls=1) for account in accounts})
         return None

@@ -150,7 +150,8 @@ def _replace_baseline(
     commit = head_commit(config.path.parent, working.files) if recording.usable else None
 
     now = result.finished_at
-    with database.write() as tx:
+
+    def store(tx: Connection) -> None:
         sampler.meter.store(tx)
         calls = summaries.last_calls(recording.latest + recording.faults, not recording.usable, result.cost, now)
         monitors.update(tx, name, last_calls=msgspec.structs.replace(calls, attempts=recording.attempts))
@@ -168,6 +169,8 @@ def _replace_baseline(
             result.details["pin_number"] = pins.get(tx, baseline.pin_id).number
             events.add(tx, Event(name, now, "baseline.recorded", decision.reason, decision.author, run_id))
         runs.finish(tx, result, evidence=recording.usable)
+
+    runtime.finish(run_id, store)
     return result
 
 

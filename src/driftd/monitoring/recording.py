@@ -1,7 +1,10 @@
 """Collecting a baseline's samples. Each is stored as it arrives, so an interrupted recording pays for none twice."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+
+from sqlalchemy import Connection
 
 from driftd.answers import FaultKind, Sample
 from driftd.checks import needs_baseline
@@ -63,9 +66,7 @@ def record(database: Database, sampler: Sampler, baseline_id: int, case_ids: Col
             recording.note(batch)
             answered = [sample for sample in batch if sample.answer]
             recording.latest = (recording.latest + answered)[-200:]
-            with database.write() as tx:
-                baselines.add_samples(tx, baseline_id, answered)
-                sampler.meter.store(tx)
+            _keep(database, sampler, partial(baselines.add_samples, baseline_id=baseline_id, samples=answered))
         graded, held = _counts(database, baseline_id)
         if all(graded.get(case_id, 0) >= target for case_id in case_ids):
             break
@@ -114,6 +115,13 @@ def _grade_held(
         }
     for batch in sampler.stream_grades(held):
         recording.note([sample for _, sample in batch])
-        with database.write() as tx:
-            baselines.store_grades(tx, {row: sample for row, sample in batch if sample.passed is not None})
-            sampler.meter.store(tx)
+        graded = {row: sample for row, sample in batch if sample.passed is not None}
+        _keep(database, sampler, partial(baselines.store_grades, graded=graded))
+
+
+def _keep(database: Database, sampler: Sampler, store: Callable[[Connection], None]) -> None:
+    def with_its_bill(tx: Connection) -> None:
+        store(tx)
+        sampler.meter.store(tx)
+
+    database.insist(with_its_bill)

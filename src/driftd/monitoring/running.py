@@ -111,13 +111,16 @@ def run_monitor(
         pin=pinned.digest,
         **summaries.totals(cases, sampler.meter),
     )
-    sampler.meter.count("runs", result.status.value)
-    sampler.meter.count("dismissed", amount=result.dismissed)
-    sampler.meter.count("requests", year, trigger == "request")
+    counts = {
+        ("runs", result.status.value): 1,
+        ("dismissed", ""): result.dismissed,
+        ("requests", year): int(trigger == "request"),
+    }
 
-    with database.write() as tx:
+    def store(tx: Connection) -> None:
         _store_state(tx, pinned.state, result, assessment, source.drawn)
         sampler.meter.store(tx)
+        counters.add(tx, name, counts)
         runs.add_samples(tx, run_id, "first", assessment.first_pass)
         runs.add_samples(tx, run_id, "confirmation", confirmation)
         if joining:
@@ -125,6 +128,8 @@ def run_monitor(
             profiling.store_summaries(tx, baseline_id, pin, grown)
         _store_case_health(tx, pinned, result, source.drawn)
         _store_verdict(tx, config, pinned, result, assessment, source.drawn, slot)
+
+    runtime.finish(run_id, store)
     return result
 
 
@@ -175,7 +180,7 @@ def _store_verdict(
     changed = apply_changes(tx, config, result, pinned.baseline_id, assessment.changes)
     result.incidents = tuple(sorted({incident.id for incident in (*changed, *incidents.still_open(tx, name))}))
 
-    schedule = config.monitors[name].schedule.by_set(name).get(result.set)
+    schedule = timetable.schedule_in_force(tx, name, result.set)
     if slot is not None and schedule is not None:
         slot = timetable.serve_slot(tx, name, result.set, schedule, slot, now)
     size = sum(result.set == "full" or case.canary for case in pinned.pin.cases)

@@ -57,6 +57,7 @@ class Sampler:
         self.cases = {case.id: case for case in pin.cases}
         self._runtime = runtime
         self._config = config
+        self._monitor = monitor
         self._pin = pin
         self._baseline_id = baseline_id
         self._progress = progress
@@ -105,10 +106,10 @@ class Sampler:
         for batch in self._runtime.calls.stream(work, jobs, min(self._width, total)):
             done += len(batch)
             self._progress(activity, done, total)
+            self._runtime.check_turn(self._monitor)
             yield batch
             if time.monotonic() - stored_at > _STORE_EVERY_SECONDS:
-                with self._runtime.database.write() as tx:
-                    self.meter.store(tx)
+                self._runtime.database.insist(self.meter.store)
                 stored_at = time.monotonic()
 
     async def sample(self, case_id: str, *, grade: bool = True) -> Sample:
@@ -116,7 +117,7 @@ class Sampler:
         if len(self._outage) >= OUTAGE_STREAK:
             return self._tally(Sample(case_id, self._runtime.now(), fault=self._outage[-1]))
         try:
-            answer = await converse(self._ask_model, self._pin, case)
+            answer = await converse(self.ask_model, self._pin, case)
         except FaultError as error:
             if error.fault.kind not in _PARTICULAR_TO_A_CASE:
                 self._outage += [error.fault] * (_TIMEOUT_WEIGHT if error.fault.kind == FaultKind.TIMEOUT else 1)
@@ -151,7 +152,7 @@ class Sampler:
 
         return await asyncio.to_thread(read)
 
-    async def _ask_model(self, request: Request) -> Answer:
+    async def ask_model(self, request: Request) -> Answer:
         client, provider = await self._admit("model")
         answer = await client.complete(request)
         self.meter.record(provider, answer.usage, answer.cost, answer.latency)

@@ -1,5 +1,8 @@
 """When each set is next due. It is stored with the run that moves it, so a slot is served exactly once."""
 
+from collections.abc import Collection
+from zoneinfo import ZoneInfo
+
 from sqlalchemy import Connection
 
 from driftd.config.models import Config
@@ -21,8 +24,8 @@ def verdict_deadline(schedule: Schedule, last_verdict: float) -> float:
     return min(schedule.after(due), due + _LONGEST_LATENESS) + _GRACE_SECONDS
 
 
-def align(database: Database, config: Config, now: float) -> None:
-    """Follow the config. A slot missed during downtime stays due, which gives one catch-up run."""
+def align(database: Database, config: Config, now: float, leave: Collection[str] = ()) -> None:
+    """Follow the config, but for the monitors to `leave`. A slot missed in downtime stays due: one catch-up run."""
     with database.read() as tx:
         stored = {(state.monitor, state.case_set): state for state in monitors.all_sets(tx)}
     wanted = {
@@ -38,10 +41,14 @@ def align(database: Database, config: Config, now: float) -> None:
         state = stored.get(key)
         if state is None or state.schedule != _signature(schedule) or (state.next_due_at or 0) > latest_due[schedule]:
             changes[key] = schedule
+    changes = {key: new for key, new in changes.items() if key[0] not in leave}
     if changes:
         with database.write() as tx:
             for (name, case_set), new in sorted(changes.items()):
                 monitors.ensure(tx, name, now)
+                monitors.lock(tx, name)
+                if monitors.sets_of(tx, name).get(case_set) != stored.get((name, case_set)):
+                    continue  # another process came first, and its slot may have been served already
                 monitors.update_set(
                     tx,
                     name,
@@ -54,6 +61,16 @@ def align(database: Database, config: Config, now: float) -> None:
 
 def _signature(schedule: Schedule) -> str:
     return f"{schedule.cron or schedule.interval} {schedule.zone.key} +{schedule.offset}"
+
+
+def schedule_in_force(tx: Connection, name: str, case_set: str) -> Schedule | None:
+    """The config with which a run began may since have been reloaded, or be another machine's."""
+    state = monitors.sets_of(tx, name).get(case_set)
+    if state is None or state.schedule is None:
+        return None
+    when, zone, offset = state.schedule.rsplit(maxsplit=2)
+    cron, interval = (when, 0.0) if " " in when else (None, float(when))
+    return Schedule(cron, interval, ZoneInfo(zone), float(offset))
 
 
 def serve_slot(tx: Connection, name: str, case_set: str, schedule: Schedule, slot: float, now: float) -> float | None:

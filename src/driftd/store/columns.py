@@ -4,7 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import BigInteger, Connection, Dialect, Executable, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Dialect,
+    Double,
+    Executable,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    cast,
+    extract,
+    func,
+)
 
 T = TypeVar("T")
 
@@ -20,6 +34,8 @@ metadata = MetaData(
 # SQLite numbers rows by itself only in a column declared INTEGER.
 Id = BigInteger().with_variant(Integer, "sqlite")
 _KEYS_PER_QUERY = 500
+# PostgreSQL's time in seconds since the epoch: the one clock that all processes share.
+SERVER_TIME = cast(extract("epoch", func.clock_timestamp()), Double)
 
 
 class Json(TypeDecorator[Any]):

@@ -1,24 +1,37 @@
 """Opening the database, and its transactions. None is ever held across a provider call."""
 
+import logging
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from driftd.errors import UserError
 from driftd.store.migrating import ensure_current
 from driftd.text import excerpt
 
+log = logging.getLogger("driftd.store")
+
+T = TypeVar("T")
+
 BUSY_TIMEOUT_SECONDS = 30
+NEEDS_POSTGRES_EXTRA = "PostgreSQL needs the `postgres` extra: pip install '.[postgres]' in a checkout"
+_PATIENCE_SECONDS = 15.0
+_LONGEST_PAUSE_SECONDS = 2.0
 
 
 class StoreError(UserError):
     """The database cannot be reached, read or written. The message holds no credentials and no stored data."""
+
+
+class UnavailableError(StoreError):
+    """It is down, locked or full, so the same transaction may succeed later."""
 
 
 class Database:
@@ -27,6 +40,9 @@ class Database:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        # For locks and leases, which must not queue behind the results of hundreds of runs.
+        self.express = self.engine if self.is_sqlite else _postgres_engine(self.url, pool_size=2, max_overflow=2)
+        self.patience = _PATIENCE_SECONDS  # of `insist`
         # SQLite has one writer. Threads queue here, since its own busy handler polls and is not fair.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
         ensure_current(self)
@@ -49,11 +65,35 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Everything in the block is stored, or nothing."""
-        with self._writer, self.explaining_errors(), self.engine.begin() as tx:
-            if self.is_sqlite:
-                # A read that later turns into a write fails at once, whatever the busy timeout.
-                tx.exec_driver_sql("BEGIN IMMEDIATE")
+        with ExitStack() as undoing:
+            with self._writer, self.explaining_errors(), self.engine.begin() as tx:
+                tx.info["undoing"] = undoing
+                # In SQLite, a read that later turns into a write fails at once, whatever the busy timeout.
+                tx.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _end_if_frozen(60))
+                yield tx
+            undoing.pop_all()
+
+    @contextmanager
+    def coordinate(self) -> Iterator[Connection]:
+        """A short PostgreSQL transaction between processes, on state that they write again if a crash loses it."""
+        with self.explaining_errors(), self.express.begin() as tx:
+            tx.exec_driver_sql(f"{_end_if_frozen(5)}; SET LOCAL synchronous_commit = off")
             yield tx
+
+    def insist(self, store: Callable[[Connection], T]) -> T:
+        """Write what was paid for: while the database is unavailable, try again for `patience` seconds."""
+        began, pause = time.monotonic(), 0.0
+        while True:
+            try:
+                with self.write() as tx:
+                    return store(tx)
+            except UnavailableError as error:
+                if time.monotonic() - began >= self.patience:
+                    raise
+                if not pause:
+                    log.warning("results are held until they can be stored: %s", error)
+            pause = min(2 * pause + 0.1, _LONGEST_PAUSE_SECONDS)
+            time.sleep(pause)
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -61,10 +101,26 @@ class Database:
             yield
         except (DBAPIError, PoolTimeoutError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise StoreError(f"database {self.name}: {excerpt(cause, 300)}") from None
+            passing = isinstance(error, OperationalError | PoolTimeoutError) or getattr(
+                error, "connection_invalidated", False
+            )
+            raise (UnavailableError if passing else StoreError)(
+                f"database {self.name}: {excerpt(cause, 300)}"
+            ) from None
 
     def close(self) -> None:
         self.engine.dispose()
+        self.express.dispose()
+
+
+def unless_stored(tx: Connection, undo: Callable[[], None]) -> None:
+    """Call `undo` if this write does not commit."""
+    tx.info["undoing"].callback(undo)
+
+
+def _end_if_frozen(seconds: int) -> str:
+    """Or a process that stops in the middle of a transaction would keep its rows from all others."""
+    return f"SET LOCAL idle_in_transaction_session_timeout = '{seconds}s'"
 
 
 def _parse(text: str) -> URL:
@@ -102,12 +158,17 @@ def _sqlite_engine(url: URL) -> Engine:
     return engine
 
 
-def _postgres_engine(url: URL) -> Engine:
+def _postgres_engine(url: URL, pool_size: int = 4, max_overflow: int = 6) -> Engine:
     # Without these, a server that vanishes leaves a query waiting for hours.
     patience = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
     try:
         return create_engine(
-            url.set(query={**patience, **url.query}), pool_pre_ping=True, pool_timeout=120, hide_parameters=True
+            url.set(query={**patience, **url.query}),
+            pool_size=pool_size,
+            max_overflow=max_overflow,
+            pool_pre_ping=True,
+            pool_timeout=120,
+            hide_parameters=True,
         )
     except ImportError:
-        raise UserError("PostgreSQL needs the `postgres` extra: pip install '.[postgres]' in a checkout") from None
+        raise UserError(NEEDS_POSTGRES_EXTRA) from None

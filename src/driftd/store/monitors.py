@@ -128,6 +128,11 @@ def ensure(tx: Connection, name: str, now: float) -> MonitorState:
     return records(tx, MonitorState, _STATES.where(monitors.c.name == name))[0]
 
 
+def lock(tx: Connection, name: str) -> None:
+    """Wait for other transactions that change the monitor, and keep later ones waiting until this one ends."""
+    tx.execute(select(monitors.c.name).where(monitors.c.name == name).with_for_update())
+
+
 def all_states(tx: Connection) -> dict[str, MonitorState]:
     return {state.name: state for state in records(tx, MonitorState, _STATES)}
 
@@ -172,5 +177,6 @@ def with_runs_due(tx: Connection, now: float) -> Collection[str]:
     return set(tx.scalars(union(scheduled, select(monitors.c.name).where(monitors.c.recheck_at <= now))))
 
 
-def pin_ids(tx: Connection) -> dict[str, int | None]:
-    return {row.name: row.pin_id for row in tx.execute(select(monitors.c.name, monitors.c.pin_id)) if row.pin_id}
+def baseline_ids(tx: Connection) -> dict[str, int | None]:
+    rows = tx.execute(select(monitors.c.name, monitors.c.baseline_id))
+    return {row.name: row.baseline_id for row in rows if row.baseline_id}

@@ -113,6 +113,10 @@ def finish(tx: Connection, result: RunResult, **values: Any) -> None:
     tx.execute(run_results.insert(), {"run_id": result.id, "result": result})
 
 
+def is_finished(tx: Connection, run_id: str) -> bool:
+    return tx.scalar(select(runs.c.finished_at).where(runs.c.id == run_id)) is not None
+
+
 def interrupt_unfinished(tx: Connection, monitor: str) -> None:
     """Call only with the monitor's lock held: then nobody is still working on them."""
     tx.execute(runs.update().where(runs.c.status == RUNNING, runs.c.monitor == monitor), {"status": INTERRUPTED})

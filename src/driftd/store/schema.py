@@ -1,5 +1,7 @@
 """Every table, for what must treat them all alike."""
 
+from sqlalchemy import Index, text
+
 from driftd.store import (  # noqa: F401  (each defines tables)
     baselines,
     counters,
@@ -9,7 +11,9 @@ from driftd.store import (  # noqa: F401  (each defines tables)
     monitors,
     outbox,
     pages,
+    permits,
     pins,
+    replicas,
     reviews,
     rollbacks,
     runs,
@@ -17,3 +21,8 @@ from driftd.store import (  # noqa: F401  (each defines tables)
 from driftd.store.columns import metadata
 
 __all__ = ["metadata"]
+
+# Not beside its table, since an option for PostgreSQL loads that dialect, and every command would wait for it.
+_OPEN = text("closed_at IS NULL")
+_column = incidents.incidents.c
+Index("uq_incidents_open", _column.monitor, _column.subject, unique=True, sqlite_where=_OPEN, postgresql_where=_OPEN)

@@ -1,0 +1,1 @@
+"""Sharing the work among the daemons and workers on one PostgreSQL database."""
