@@ -1,0 +1,1 @@
+"""How much time and memory driftd takes. Each part is a module with a `measure` function."""
