@@ -88,8 +88,8 @@ def _ratio(pairs: Sequence[tuple[Sequence[float], Sequence[float]]]) -> tuple[fl
 def race(runner: Runner, picture: Path) -> int:
     races = [_race(runner, each, 100) for each in (speed.SWAP, *speed.SUBTLE) if each.variant in runner.variants]
     _table(
-        ("change", "driftd", "first suspected", "MMD", "its best form", peers.PASS_RATES, "driftd's calls", "MMD's calls",
-         "missed", "emptied a pool"),
+        ("change", "driftd", "first suspected", "MMD", "its best form", peers.PASS_RATES, "driftd's calls",
+         "MMD's calls", "missed", "emptied a pool"),
         (
             (
                 str(each.change),
@@ -151,7 +151,7 @@ def quiet(runner: Runner) -> int:
             ("wobble, daily", scenarios.wobble, 100, DAY, {}, 43),
             ("wobble, hourly", scenarios.wobble, 10, HOUR, {}, 8),
         ):
-            trials = runner.trials(scenario, years, period=period, days=365, **cases)
+            trials = runner.trials(scenario, years, "", period=period, days=365, **cases)
             incidents, extra = sum(_column(trials, "incidents")), _column(trials, "extra")
             result = f"{incidents:.0f}; extra calls {fmean(extra):.0%} (worst baseline {max(extra):.0%})"
             cheap = scenario is scenarios.wobble or fmean(extra) <= 0.2

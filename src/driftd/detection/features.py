@@ -21,6 +21,7 @@ NOVELTY_DAMPING = 0.6
 
 # On UTF-8: one character of a script that may have no spaces, a word in any other, or a mark.
 _TOKEN = re.compile(rb"[\xe0-\xf4][\x80-\xbf]+|[\w\x80-\xdf]{1,24}|[^ ]")
+_JSON_START = re.compile(r'[\[{]\s*[\[{"]')
 _HEAD, _TAIL = 64, 16  # tokens read from the two ends of a long answer
 _BYTES_PER_TOKEN = 8
 _LONGEST_PARSED = 200_000
@@ -79,15 +80,18 @@ def _shape(text: str) -> str:
     if not text:
         return "empty"
     fenced = "```" in text
+    text_shape = "text with code fences" if fenced else "plain text"
     inner = text.split("```", 2)[1].removeprefix("json").strip() if fenced else text
     if inner[:1] in ("{", "[") and len(inner) <= _LONGEST_PARSED:
         try:
             value = msgspec.json.decode(inner)
             shape = f"JSON with the keys {_keys(value)}" if isinstance(value, dict) else "a JSON list"
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            if not _JSON_START.match(inner):
+                return text_shape
             shape = "broken JSON"
         return shape + (" in code fences" if fenced else "")
-    return "text with code fences" if fenced else "plain text"
+    return text_shape
 
 
 def _script(text: str) -> str:

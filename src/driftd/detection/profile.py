@@ -24,7 +24,7 @@ from driftd.detection.features import (
     rarity,
 )
 
-PROFILE_VERSION = 4
+PROFILE_VERSION = 6
 
 # A reading is one row: these five values, their means and variances in the baseline, then a sketch of the wording
 # and the mean product of two unchanged answers' sketches, which comes from the error in the baseline's own mean.
@@ -86,8 +86,7 @@ def build_profile(samples: Sequence[Sample]) -> bytes:
     products = (centred @ centred.T)[~np.eye(size, dtype=bool)]
     sketch_scale = (float(products @ products) / max(1, len(products)) + 0.005) ** -0.25
     scales = [(float(values.mean()), max(float(values.std()), 0.1)) for values in (novelty, length)]
-    # New answers lie a little further out than those that set the scale.
-    usual_novelty = sum(_standard(each, scales[0], _NOVELTY_SPAN) for each in novelty.tolist()) / size + 0.5 / size
+    surprises = np.array([_standard(each, scales[0], _NOVELTY_SPAN) for each in novelty.tolist()])
     first_token, reach = _first_token([each for each in features if each.first_token])
     times = sorted(sample.at for sample in samples)
     return msgspec.msgpack.encode(
@@ -102,12 +101,13 @@ def build_profile(samples: Sequence[Sample]) -> bytes:
             first_token=first_token,
             first_token_reach=reach,
             scales=scales,
-            means=[failing, odd_share, float(losses.mean()), usual_novelty, 0.0],
+            # New answers lie a little further out than those that set the scale.
+            means=[failing, odd_share, float(losses.mean()), float(surprises.mean()) + 0.5 / size, 0.0],
             variances=[
                 failing * (1 - failing),
                 odd_share * (1 - odd_share),
                 float(losses.var()) + 0.001,
-                0.45 * min(1.0, float(novelty.var()) / 0.01 + 0.2),
+                float(surprises.var()) * (1 + 8 / size) + 0.03,
                 min(1.0, float(length.var()) / 0.01 + 0.2),
             ],
             sketch=sketches.mean(axis=0).astype(np.float16).tobytes(),

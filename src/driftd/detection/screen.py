@@ -31,9 +31,9 @@ WORSE = np.isin(np.arange(CHANNELS), (FAILED, SCORE_LOSS))
 _UNLIKELY, _UNLIKELY_IF_THOROUGH = np.array([0.19, 0.21]), 0.26
 _WILD = 3.7  # novelty, in standard deviations
 _CASE_SLACK, _CASE_LIMIT = np.array([0.7, 1, 0.7, 1, 1.2, 1.5, 1.2], np.float32), 4.5
-_GROUP_SLACK = np.array([0.9, 1.4, 0.6, 1.0, 1.4, 0.8, 1.4], np.float32)
-_WORSE_SLACK = np.where(WORSE, 0.55, np.inf).astype(np.float32)
-_FLUKE_FADE, _MOST_FLUKES = np.float32(0.98), np.array([6, 1.5])  # recent failures and odd answers of a case
+_GROUP_SLACK = np.array([0.95, 1.4, 0.6, 0.75, 1.4, 0.8, 1.4], np.float32)
+_WORSE_SLACK = np.where(WORSE, 0.58, np.inf).astype(np.float32)
+_FLUKE_FADE, _MOST_FLUKES = np.float32(0.98), np.array([5, 1.5])  # recent failures and odd answers of a case
 _RESTLESS = np.array([4.5, 3.5])
 _FADE = 0.9  # of the remembered direction in which a case's wording departs, per reading
 # The sum and the norm of the weights of so many faded readings.
@@ -42,6 +42,7 @@ _NORMS = np.sqrt(np.r_[1, (_FADE ** np.arange(0, 100, 2)).cumsum()]).astype(np.f
 _DIRECTION_STEP = 1 / 16
 _LONGEST_AVERAGE = 40
 _LEAST_VARIANCE = np.array([0.15, 0.5, 0.002, 0.5, 1, 0.02, 1], np.float32)
+_SHARED = 0.003  # the correlation allowed between cases, lest a large suite magnify a trifle
 _ONE_CASE = 1.6  # the most that it adds to a group's score: one case's trouble is its own affair
 
 
@@ -130,7 +131,7 @@ class Screen:
         chosen = members[seen.rows]
         sums = self.group_sums[group]
         if chosen.any():
-            spread = np.sqrt(seen.variances[chosen].sum(axis=0) + _LEAST_VARIANCE)
+            spread = np.sqrt(seen.variances[chosen].sum(axis=0) * (1 + _SHARED * chosen.sum()) + _LEAST_VARIANCE)
             scores = np.minimum(seen.from_expected[chosen] / spread, _ONE_CASE).sum(axis=0)
             sums[:] = (sums + scores - (_WORSE_SLACK if only_worse else _GROUP_SLACK)).clip(0, 10)
         return float(sums.max())

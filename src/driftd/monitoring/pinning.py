@@ -4,7 +4,6 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
 
-from driftd.answers import Sample
 from driftd.config.models import Config
 from driftd.config.schedule import DAY
 from driftd.errors import UserError
@@ -141,7 +140,8 @@ def _replace_baseline(
     tallies = {case_id: tally for case_id, tally, _ in found}
     result = _result(run_id, name, pin, sampler, recording, tallies, started_at, runtime.now())
     if recording.usable:
-        ahead = outlook(Policy.of(name, settings), pin.cases, _as_samples(tallies))
+        counts = {case_id: (tally.passed, tally.samples) for case_id, tally in tallies.items()}
+        ahead = outlook(Policy.of(name, settings), pin.cases, counts)
         result.notes += ahead.notes
         result.details = msgspec.to_builtins(ahead)
         del result.details["notes"]
@@ -269,8 +269,3 @@ def _result(
         notes=notes,
         **summaries.totals(cases, sampler.meter),
     )
-
-
-def _as_samples(tallies: dict[str, baselines.Tally]) -> dict[str, list[Sample]]:
-    outcomes = Sample("", 0, passed=True), Sample("", 0, passed=False)
-    return {c: [outcomes[0]] * t.passed + [outcomes[1]] * (t.samples - t.passed) for c, t in tallies.items()}

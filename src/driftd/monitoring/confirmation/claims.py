@@ -1,14 +1,15 @@
 """From evidence to claims, each with the finding that on-call reads."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, pstdev
 
 from driftd.detection import describe, exact
 from driftd.detection.contrast import REGRESSION_SIGNALS, Contrast
 from driftd.detection.describe import Change
-from driftd.detection.evidence import Evidence, Size, across_cases, case_regression
+from driftd.detection.evidence import Evidence, Size, case_regression
 from driftd.findings import Finding, Kind
+from driftd.monitoring.confirmation.fresh import Fresh
 from driftd.monitoring.confirmation.judge import Regrading, level_of
 from driftd.monitoring.confirmation.memory import Claim
 from driftd.monitoring.confirmation.subjects import Subject, Subjects
@@ -27,11 +28,11 @@ _SIGNAL_NAMES = {
 }
 
 
-def claim_of(
-    subject: Subject, evidence: Evidence, contrasts: Mapping[str, Contrast], subjects: Subjects, since: float
-) -> Claim:
-    signal = evidence.signal
+def claim_of(subject: Subject, evidence: Evidence, fresh: Fresh, subjects: Subjects, since: float) -> Claim:
+    signal, contrasts = evidence.signal, fresh.everything(subject.panel)
     where = describe.place(subject.scope, subject.name, len(contrasts))
+    if len(subject.panel) < len(subject.cases):
+        where += f" sampled from {len(subject.cases):,}"
     kind, regressed = Kind.REGRESSION, list(subject.cases)
     if subject.floor:
         moved = _ranked(contrasts, lambda contrast: sum(not sample.passed for sample in contrast.new), 1)
@@ -46,7 +47,7 @@ def claim_of(
         change = describe.mean_change(list(contrasts.values()), signal)
         what = f"{_upper(where)}, the {describe.level_phrase(signal, change)}{_reason(contrasts, moved)}"
         if subject.scope != "case":
-            regressed = named_cases(contrasts, signal)
+            regressed = named_cases(fresh.everything(subject.cases), signal)
     else:
         kind, regressed = Kind.DRIFT, []
         own = signal if subject.scope != "case" else "wording"
@@ -113,11 +114,6 @@ def named_cases(contrasts: Mapping[str, Contrast], signal: str) -> list[str]:
     ranked = sorted((each.p_value, case) for case, each in results.items() if each.effect >= least)
     within = [rank for rank, (p, _) in enumerate(ranked, 1) if p <= _NAMING_RATE * rank / len(contrasts)]
     return [case for _, case in ranked[: max(within, default=0)]]
-
-
-def explained_by(cases: Collection[str], signal: str, contrasts: Mapping[str, Contrast]) -> bool:
-    """Is a group unremarkable once these cases are left out?"""
-    return across_cases([each for case, each in contrasts.items() if case not in cases], signal).steady_z < 2.5
 
 
 def _z(contrast: Contrast, signal: str) -> float:

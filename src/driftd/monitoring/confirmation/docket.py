@@ -32,7 +32,6 @@ class Docket:
         self.subjects, self.memory, self.now = screening.subjects, screening.memory, screening.now
         self.on_request = occasion.trigger == "request"
         self.dismissed = 0
-        self.stalled = False  # a waiting claim was due, and could not be checked
         self._moved: set[str] = set()  # cases of which something else is expected from now on
         self._had_claims = bool(self.memory.claims)
 
@@ -119,14 +118,13 @@ class Docket:
         follow_ups = [
             FollowUp(claim, self.subjects.all[claim.subject], cases, self.policy)
             for claim in claims
-            if (cases := [case for case in self._cases(claim) if case in self.screening.profiles])
+            if (cases := self.screening.watched(self.subjects.all[claim.subject]))
         ]
         pursue(follow_ups, self.fresh)
         ended = []
         for each in follow_ups:
             claim = each.claim
             if each.blocked:
-                self.stalled |= claim.due is not None
                 continue
             if not claim.checked:
                 self._relearn(claim, each.evidence)
@@ -159,7 +157,7 @@ class Docket:
             claim.signal, claim.effect = evidence.signal, evidence.effect
         elif eased or worse:
             since = claim.finding.since or self.now
-            restated = claim_of(subject, evidence, self.fresh.everything(subject.cases), self.subjects, since)
+            restated = claim_of(subject, evidence, self.fresh, self.subjects, since)
             if worse:
                 restated.beyond = claim.effect
                 if not any(old.due is not None and same_matter(old, claim) for old in self.memory.claims):
@@ -179,7 +177,7 @@ class Docket:
         cases = dict.fromkeys(case for claim in (*doubted, *known) for case in self._cases(claim))
         others = [claim for claim in found if not any(claim is each for each in doubted)]
         if (regrading := judge.regrade(self.fresh, cases)) is None:
-            self.fresh.blocked = self.stalled = True
+            self.fresh.blocked = True
             return others
         moved = False
         for claim in known:
@@ -203,12 +201,12 @@ class Docket:
         for claim in doubted:
             self._moved.update(self._cases(claim))
             subject = self.subjects.all[claim.subject]
-            contrasts = self.fresh.everything(subject.cases)
+            contrasts = self.fresh.everything(subject.panel)
             if subject.floor:
                 continue
             evidence = measure(subject, claim.signal, contrasts, self.policy)
             if evidence.p_value <= _BEYOND_JUDGE_LEVEL and evidence.size > Size.WOBBLE:
-                others.append(claim_of(subject, evidence, contrasts, self.subjects, claim.finding.since or self.now))
+                others.append(claim_of(subject, evidence, self.fresh, self.subjects, claim.finding.since or self.now))
                 others[-1].beyond = claim.beyond
         return [claim for claim in others if not claim.beyond or claim.effect > claim.beyond + 0.1]
 

@@ -73,7 +73,8 @@ class Fresh:
                 key, kept = (start, size, draws), self._contrasts.get(case)
                 if kept is None or kept[0] != key:
                     kept = key, Contrast(old, self.samples[case][start : start + size], self._rng, draws)
-                    self._contrasts[case] = kept
+                    if len(cases) > 1:  # groups that overlap share the work
+                        self._contrasts[case] = kept
                 found[case] = kept[1]
         return found if 2 * len(found) >= len(cases) else {}
 

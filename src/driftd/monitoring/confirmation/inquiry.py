@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from driftd.detection.contrast import REGRESSION_SIGNALS
 from driftd.detection.evidence import Evidence, Size, case_regression
 from driftd.detection.screen import Deviations
-from driftd.findings import Kind
-from driftd.monitoring.confirmation.claims import claim_of, explained_by, named_cases
+from driftd.monitoring.confirmation.claims import claim_of
 from driftd.monitoring.confirmation.contract import CaseSet, Occasion
+from driftd.monitoring.confirmation.distinct import distinct
 from driftd.monitoring.confirmation.fresh import Fresh
 from driftd.monitoring.confirmation.memory import Claim
 from driftd.monitoring.confirmation.policy import Policy
@@ -18,6 +18,7 @@ from driftd.monitoring.confirmation.trials import CaseTrial, FloorTrial, GroupTr
 
 _GLANCES = 2
 _TINY_SUITE = 5
+_MOST_FOR_NAMING = 1000  # samples in a batch
 _MOST_TRIED_ALONE = 10  # cases; more than that in a confirmed group are named by the group's finding
 
 
@@ -43,7 +44,9 @@ class Inquiry:
         read = len(screening.passes)
         trials: list[Trial] = [*self._after_glances(raised)]
         for floor, weak in floors.items():
-            trials.append(FloorTrial(floor, self._watched(floor), self._level(floor), self.policy, weak, self.fresh))
+            trials.append(
+                FloorTrial(floor, self.screening.watched(floor), self._level(floor), self.policy, weak, self.fresh)
+            )
         self._pursue(trials)
         screening.read_fresh(self.fresh.samples)
         noticed = screening.standing_out(screening.passes[read:]) if trials else []
@@ -58,12 +61,9 @@ class Inquiry:
 
     def claims(self) -> list[Claim]:
         """What was found, less what other findings already say."""
-        found = {
-            (subject, family): each for (subject, family), each in self.found.items() if self._adds(subject, family)
-        }
         return [
-            claim_of(subject, each, self.fresh.everything(subject.cases), self.subjects, self.screening.since(subject))
-            for (subject, _), each in found.items()
+            claim_of(subject, evidence, self.fresh, self.subjects, self.screening.since(subject))
+            for subject, evidence in distinct(self.found, self.memory.claims, self.fresh)
         ]
 
     def _open_floors(self, case_set: CaseSet) -> list[Subject]:
@@ -71,16 +71,13 @@ class Inquiry:
         floors = self.subjects.floors
         return [f for f in floors if f.index not in claimed and (f.scope == "case" or f.case_set == case_set)]
 
-    def _watched(self, subject: Subject) -> list[str]:
-        return [case for case in subject.cases if case in self.screening.profiles]
-
     def _level(self, subject: Subject) -> float:
         level = self._next_level(subject)
         self.memory.ledger.count([subject.index], self.occasion)
         return level
 
     def _group_trial(self, group: Subject) -> GroupTrial:
-        return GroupTrial(group, self._watched(group), self._level(group), self.policy, self.fresh)
+        return GroupTrial(group, self.screening.watched(group), self._level(group), self.policy, self.fresh)
 
     def _after_glances(self, heights: dict[Subject, float]) -> list[GroupTrial]:
         """A mild suspicion buys one pass at a time, and most end there."""
@@ -116,6 +113,7 @@ class Inquiry:
         fallen = {case for (subject, family) in self.found if family in REGRESSION_SIGNALS for case in subject.cases}
         fallen &= {case for subject, signal in wide if signal in REGRESSION_SIGNALS for case in subject.cases}
         if sum(case in fallen for case in cases) > _MOST_TRIED_ALONE:
+            self.fresh.fill({case: self.policy.samples for case in cases if case in fallen})
             cases = [case for case in cases if case not in fallen]
         restless = self.screening.screen.is_restless
         trials = [
@@ -141,7 +139,8 @@ class Inquiry:
                     for case, each in results.items()
                     if each.p_value > 0.002 and each.z > math.sqrt(size) / 2.2 and len(self.fresh.samples[case]) < size
                 ]
-                self.fresh.fill(dict.fromkeys(doubtful, size))
+                if size * len(doubtful) <= _MOST_FOR_NAMING or size == self.policy.case_looks[1]:
+                    self.fresh.fill(dict.fromkeys(doubtful, size))
 
     def _pursue(self, trials: Sequence[Trial], suspects: dict[str, bool] | None = None) -> None:
         pursue(trials, self.fresh)
@@ -153,43 +152,3 @@ class Inquiry:
             if trial.found or not trial.blocked:
                 self.screening.settle(trial.subject)
                 self.dismissed += not (self.found or (suspects is not None and trial.subject.name not in suspects))
-
-    def _adds(self, subject: Subject, family: str) -> bool:
-        evidence = self.found[subject, family]
-        as_urgent = {key for key, other in self.found.items() if other.size >= evidence.size}
-        if family == "floor":
-            return True
-        if family == "score" and (subject, "pass_rate") in as_urgent:
-            return False
-        regressed = {each.name for each, kind in as_urgent if each.scope == "case" and kind in REGRESSION_SIGNALS}
-        regressed.update(case for claim in self.memory.claims for case in claim.regressed)
-        if subject.scope == "case":
-            wider = any(
-                each.scope == "overall" and kind == "drift" and self._adds(each, kind) for each, kind in as_urgent
-            )
-            return family != "drift" or not (wider or subject.name in regressed)
-        if subject.case_set == "canary" and any(
-            (each.scope, each.name, kind) == (subject.scope, subject.name, family) and each.case_set != subject.case_set
-            for each, kind in as_urgent
-        ):
-            return False
-        if subject.scope == "tag":
-            overall = (self.found[key] for key in as_urgent if key[0].scope == "overall" and key[1] == family)
-            if any(evidence.effect < 1.5 * each.effect for each in overall):
-                return False
-        contrasts = self.fresh.everything(subject.cases)
-        alone = {each.name for each, kind in as_urgent if each.scope == "case" and kind == family}
-        alone.update(
-            self.subjects.all[claim.subject].name
-            for claim in self.memory.claims
-            if claim.finding.scope == "case" and (claim.finding.kind is Kind.DRIFT) == (family == "drift")
-        )
-        alone &= contrasts.keys()
-        if len(alone) > max(1, len(contrasts) / 2):
-            alone = set()
-        if family == "drift":
-            alone |= regressed
-            for (each, kind), other in self.found.items():
-                if each.scope != "case" and kind in REGRESSION_SIGNALS and other.size >= evidence.size:
-                    alone.update(named_cases(self.fresh.everything(each.cases), kind))
-        return not (alone and explained_by(alone, evidence.signal, contrasts))

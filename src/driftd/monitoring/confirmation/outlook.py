@@ -1,18 +1,18 @@
 """What a suite can and cannot confirm, and what watching it costs."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist, median
 
 from msgspec import Struct
 
-from driftd.answers import Sample
 from driftd.cases.models import Case
 from driftd.detection import exact
 from driftd.detection.evidence import LEAST_DROP
 from driftd.monitoring.confirmation.budget import level
 from driftd.monitoring.confirmation.policy import Policy
-from driftd.monitoring.confirmation.subjects import Subjects
+from driftd.monitoring.confirmation.subjects import LARGEST_PANEL, Subjects
 from driftd.text import counted
 
 _QUIET_EXTRA = 0.15  # calls that confirmation adds while nothing changes, on noisy answers
@@ -38,12 +38,9 @@ def daily_call_cap(policy: Policy, cases: Sequence[Case]) -> int:
     return 2 * scheduled + 3 * confirmation
 
 
-def outlook(policy: Policy, cases: Sequence[Case], baseline: Mapping[str, Sequence[Sample]]) -> Outlook:
-    counts = {
-        case.id: (sum(bool(sample.passed) for sample in samples), len(samples))
-        for case in cases
-        if (samples := baseline.get(case.id))
-    }
+def outlook(policy: Policy, cases: Sequence[Case], baseline: Mapping[str, tuple[int, int]]) -> Outlook:
+    """`baseline` has each case's passes and samples."""
+    counts = {case.id: baseline[case.id] for case in cases if baseline.get(case.id, (0, 0))[1]}
     checked = {case.id: counts[case.id] for case in cases if case.checks and case.id in counts}
     unreliable = tuple(case for case, (passed, size) in checked.items() if passed < policy.unreliable_below * size)
     scheduled = sum(runs * _set_size(cases, case_set) for case_set, runs in policy.runs_per_year.items()) / 12
@@ -67,7 +64,8 @@ def outlook(policy: Policy, cases: Sequence[Case], baseline: Mapping[str, Sequen
 def _smallest_drop(counts: Sequence[tuple[int, int]], cases: int, fresh: int, allowed: float) -> float | None:
     """By a normal approximation, if every case loses the same share of its passes."""
     needed = -NormalDist().inv_cdf(allowed) + _POWER_Z
-    kinds = {pair: counts.count(pair) for pair in set(counts)}
+    sampled = min(1.0, LARGEST_PANEL / cases)
+    kinds = Counter(counts)
     for percent in range(1, 101):
         total = variance = 0.0
         for (passed, size), number in kinds.items():
@@ -75,7 +73,7 @@ def _smallest_drop(counts: Sequence[tuple[int, int]], cases: int, fresh: int, al
             pooled = passed / size - lost * fresh / (size + fresh)
             total += number * lost
             variance += number * pooled * (1 - pooled) * (1 / size + 1 / fresh)
-        if total >= max(needed * math.sqrt(variance), LEAST_DROP[0] * cases):
+        if total >= max(needed * math.sqrt(variance / sampled), LEAST_DROP[0] * cases):
             return total / cases
     return None
 

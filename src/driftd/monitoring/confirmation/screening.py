@@ -18,7 +18,7 @@ Reader = Callable[[bytes, Sample], Array]
 # A group's sum at which one more pass is bought, and at which a confirmation is.
 GLANCE_AT, CONFIRM_AT = 2.0, 4.0
 _FLOOR_LIMIT = 2.0
-_AFFORDABLE = 0.15  # extra calls that find nothing, as a share of first passes
+_AFFORDABLE = 0.12  # extra calls that find nothing, as a share of first passes
 _SIGNAL_OF_CHANNEL = ("pass_rate", "novelty", "score", "novelty", "longer", "wording", "shorter")
 
 
@@ -35,7 +35,7 @@ class Screening:
         # A frequent schedule has more chances to be unlucky, and loses little by waiting for another run.
         self._patience = min(2.0, 0.4 * math.log(max(1.0, policy.runs_per_day)))
         # An unlucky baseline, or an endpoint that wobbles a lot, would otherwise buy the same answer over and over.
-        self._patience += min(2.5, 4 * max(0.0, memory.wasted - _AFFORDABLE))
+        self._patience += min(2.5, 5 * max(0.0, memory.wasted - _AFFORDABLE))
 
     def read(self, samples: Sequence[Sample]) -> Deviations:
         """At most one answered sample per case."""
@@ -119,6 +119,10 @@ class Screening:
         totals, variances, counts = self._totals(passes)
         far = (totals > 0) & (totals**2 >= variances * np.maximum(9, 1.5 * counts)[:, None])
         return [self.subjects.all[row].name for row in np.flatnonzero(far.any(axis=1))]
+
+    def watched(self, subject: Subject) -> list[str]:
+        """The cases of its panel that have a baseline."""
+        return [case for case in subject.panel if case in self.profiles]
 
     def since(self, subject: Subject) -> float:
         return self.memory.since.get(subject.index, self.now)

@@ -1,5 +1,6 @@
 """What can be found to have changed, and each one's share of the false-alarm budget."""
 
+import random
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal
@@ -16,6 +17,7 @@ from driftd.monitoring.confirmation.policy import Policy
 
 Scope = Literal["case", "tag", "overall"]
 
+LARGEST_PANEL = 250
 _SHARES = {"overall": 0.5, "case": 0.3, "tag": 0.15, "floor": 0.05}
 
 
@@ -26,6 +28,13 @@ class Subject(Struct, frozen=True, gc=False):
     cases: tuple[str, ...]
     case_set: CaseSet = "full"
     floor: float | None = None
+
+    @property
+    def panel(self) -> Sequence[str]:
+        """The cases that are sampled to test it. In a large group, a fixed random choice speaks for the rest."""
+        if len(self.cases) <= LARGEST_PANEL or self.floor:
+            return self.cases
+        return random.Random(self.index).sample(self.cases, LARGEST_PANEL)
 
 
 class Subjects:

@@ -22,7 +22,7 @@ from driftd.monitoring.confirmation.screening import Reader, Screening
 from driftd.monitoring.confirmation.subjects import Subjects
 
 _MOST_MODELS = 64
-_WASTE_RUNS = 80
+_WASTE_RUNS = 60
 _SOONEST_RETRY = 30.0
 
 
@@ -73,7 +73,7 @@ class Watch:
             source.now(),
             first_pass,
             stood,
-            inconclusive=(fresh.blocked and not memory.claims) or docket.stalled,
+            inconclusive=fresh.blocked and not memory.claims,
             drift_score=score,
             dismissed=inquiry.dismissed + docket.dismissed,
             joins_baseline=self._joining(answered, screening) if quiet else (),
@@ -142,10 +142,12 @@ class Watch:
         )
 
     def _recheck_at(self, waiting: Sequence[Claim], now: float) -> float | None:
-        """A small change is left to the schedule, unless that would take days."""
+        """A small change is left to the schedule, unless that would take days. Retries grow further apart."""
         policy = self._policy
         dues = [claim.due for claim in waiting if claim.due and (claim.finding.large or policy.runs_per_day < 0.9)]
-        return min((due if due > now else now + max(policy.after, _SOONEST_RETRY) for due in dues), default=None)
+        return min(
+            (due if due > now else now + max(policy.after, _SOONEST_RETRY, now - due) for due in dues), default=None
+        )
 
 
 def _drift_score(seen: Deviations) -> float:
