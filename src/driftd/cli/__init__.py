@@ -6,21 +6,32 @@ import importlib
 import os
 import pkgutil
 import sys
+import traceback
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from driftd.cli import commands
-from driftd.cli.common import EXIT_USAGE, print_json, take_global_options
+from driftd.cli.common import EXIT_INCONCLUSIVE, EXIT_USAGE, print_json, take_global_options
 from driftd.errors import UserError
 
 # By default the collector runs every 700 objects, and start-up alone makes a quarter of a million that all stay.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_PANELS = ["Set up", "Monitor", "Change", "Look", "Cases", "Operate"]
+
+
+class _InOrderOfNeed(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        return sorted(self.commands, key=lambda name: _PANELS.index(vars(self.commands[name])["rich_help_panel"]))
 
 
 def build_app(command: str = "") -> typer.Typer:
     """Typer prepares the options of every command that it is given, so it gets only the module with `command`."""
     app = typer.Typer(
         name="driftd",
+        cls=_InOrderOfNeed,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,  # they print local variables, which may hold keys
@@ -49,8 +60,16 @@ def main() -> None:
     try:
         build_app(*sys.argv[1:2])()
     except UserError as error:
-        for problem in error.problems:
-            print(f"error: {problem}", file=sys.stderr)
-        if "--json" in sys.argv:
-            print_json({"status": "error", "errors": error.problems})
-        sys.exit(EXIT_USAGE)
+        _fail(error.problems, EXIT_USAGE)
+    except Exception as error:
+        traceback.print_exc()
+        # Python's own exit code, 1, would read as a regression.
+        _fail([f"driftd failed unexpectedly ({type(error).__name__}), and reached no verdict"], EXIT_INCONCLUSIVE)
+
+
+def _fail(problems: Sequence[str], code: int) -> NoReturn:
+    for problem in problems:
+        print(f"error: {problem}", file=sys.stderr)
+    if "--json" in sys.argv:
+        print_json({"status": "error", "errors": problems})
+    sys.exit(code)
