@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from statistics import NormalDist, median
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from driftd.text import counted
 
 _QUIET_EXTRA = 0.15  # calls that confirmation adds while nothing changes, on noisy answers
 _POWER_Z = 0.84  # four times in five
+_FEW_CASES = 10
 _SIGNALS = 5  # that usually share a group's level
 
 
@@ -73,9 +75,22 @@ def _smallest_drop(counts: Sequence[tuple[int, int]], cases: int, fresh: int, al
             pooled = passed / size - lost * fresh / (size + fresh)
             total += number * lost
             variance += number * pooled * (1 - pooled) * (1 / size + 1 / fresh)
-        if total >= max(needed * math.sqrt(variance / sampled), LEAST_DROP[0] * cases):
+        if total >= max(needed * math.sqrt(variance / sampled), LEAST_DROP[0] * cases) and (
+            len(counts) > _FEW_CASES or _exact_p(counts, fresh, percent / 100) <= allowed
+        ):
             return total / cases
     return None
+
+
+def _exact_p(counts: Sequence[tuple[int, int]], fresh: int, lost: float) -> float:
+    """For the expected counts. With few cases, the approximation alone would promise too much."""
+    running = [0, *map(round, accumulate(fresh * (1 - passed / size * (1 - lost)) for passed, size in counts))]
+    failures = [min(fresh, after - before) for before, after in pairwise(running)]
+    chances = [
+        exact.hypergeometric(size + fresh, size - passed + failed, fresh)
+        for (passed, size), failed in zip(counts, failures, strict=True)
+    ]
+    return exact.sum_tail(chances, sum(failures))
 
 
 def _drop_note(drop: float | None) -> str:

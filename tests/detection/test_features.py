@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from driftd.answers import Answer, ToolCall
+from driftd.detection.features import TRAITS, features_of
+from driftd.detection.profile import build_profile, read
+from tests.support.watched import graded
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        (" \n", "empty"),
+        ("[No]", "plain text"),
+        ("[1] First, unpack it.", "plain text"),
+        ('{"b": 1, "a": [2]}', "JSON with the keys a, b"),
+        ("```json\n[1, 2]\n```", "a JSON list in code fences"),
+        ('{"a": ', "broken JSON"),
+        ("[" * 100_000, "broken JSON"),
+        ("Run ```ls```", "text with code fences"),
+    ],
+    ids=range(8),
+)
+def test_shapes(text, shape):
+    assert features_of(Answer(text)).traits[TRAITS.index("shape")] == shape
+
+
+def test_the_order_of_argument_keys_and_the_id_of_a_call_are_irrelevant():
+    one, other = ToolCall("f", {"a": 1, "b": 2}, "call_1"), ToolCall("f", {"b": 2, "a": 1}, "call_2")
+    assert len({features_of(Answer("", tool_calls=(call,))).identity for call in (one, other)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("退款将在三天内到账", "退款将在五天内到账"), ("คืนเงินในสามวัน", "คืนเงินในห้าวัน")]
+)
+def test_like_texts_without_spaces_share_most_grams(one, other):
+    grams = [set(features_of(Answer(text)).grams) for text in (one, other)]
+    assert 0.5 < len(grams[0] & grams[1]) / len(grams[0]) < 1
+
+
+def test_the_profile_of_huge_answers_stays_small():
+    words = np.random.default_rng(0).integers(0, 10**6, (20, 15_000))
+    assert len(build_profile([graded("c", " ".join(map(str, row))) for row in words.tolist()])) < 15_000
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.text(st.characters(), max_size=30), min_size=2, max_size=6))
+def test_any_text_reads_as_finite_numbers_against_any_baseline(texts):
+    new, *old = (graded("c", text) for text in texts)
+    assert np.isfinite(read(build_profile(old), new)).all()
