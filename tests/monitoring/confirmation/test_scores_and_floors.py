@@ -81,6 +81,15 @@ def test_both_can_change_in_the_same_cases():
     assert (suite.ask().status, suite.actions[-1]) == ("drift", ("recovered", "regression"))
 
 
+def test_a_judge_that_turns_against_more_cases_worsens_its_incident_and_is_not_tried_every_run():
+    suite = Judged(6, 10, by_score=False)
+    for suite.harsh in ({"c0"}, {"c0", "c3"}):
+        suite.tick()
+    suite.calls = suite.regraded = 0
+    assert (suite.tick().status, suite.calls, suite.regraded) == ("drift", 6, 0)
+    assert suite.actions == [("opened", "judge"), ("worsened", "judge")]
+
+
 def test_nobody_is_blamed_while_the_judge_cannot_regrade():
     suite = Judged(3, 10, by_score=False)
     suite.harsh, suite.judge = {"c0"}, lambda sample: fault(sample.case_id)

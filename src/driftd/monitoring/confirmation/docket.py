@@ -20,7 +20,7 @@ from driftd.monitoring.confirmation.policy import DAY, Policy
 from driftd.monitoring.confirmation.screening import Screening
 from driftd.monitoring.confirmation.trials import pursue
 
-_EASING_LIMIT = 3.0
+_EASING_LIMIT = 3.0  # log-odds
 _DOUBT = 15.0
 _JUDGE_LEVEL = 0.04  # low enough only because a regression is already confirmed: the question is whose
 _BEYOND_JUDGE_LEVEL = 0.005
@@ -47,10 +47,9 @@ class Docket:
             return
         due = [claim for claim in self.memory.claims if self._is_due(claim)]
         if due:
-            needed = {
-                case for each in self.memory.claims for case in self._cases(each)
-            } - self.screening.profiles.keys()
-            self.screening.profiles.update(self.fresh.source.profiles(needed) if needed else {})
+            needed = {case for claim in self.memory.claims for case in self._cases(claim)}
+            if missing := needed - self.screening.profiles.keys():
+                self.screening.profiles.update(self.fresh.source.profiles(missing))
         found = self._consult_judge([claim for claim in found if self._is_news(claim)], due)
         ended = self._follow_up([claim for claim in due if not is_judge(claim)])
         if ended and not any(map(is_judge, self.memory.claims)):
@@ -179,36 +178,44 @@ class Docket:
         if (regrading := judge.regrade(self.fresh, cases)) is None:
             self.fresh.blocked = True
             return others
-        moved = False
-        for claim in known:
-            drop = regrading.drop(self._cases(claim), claim.signal)
-            claim.checked, claim.easing = self.now, 0.0
-            if drop < (0.35 if claim.due is None else 0.5) * claim.effect:
-                self._end(claim)
-                continue
-            moved = True
-            if claim.due is not None and self.now >= claim.due:
-                self._stand(claim)
+        moved = [claim for claim in known if self._judge_still_moved(claim, regrading)]
+        blamed = {case for claim in moved for case in self._cases(claim)}
         for claim in doubted:
-            signal, its_cases = "score" if claim.signal == "score" else "pass_rate", self._cases(claim)
-            explains = regrading.drop(its_cases, signal) >= claim.effect / 4
-            if not moved and explains and regrading.p_value(its_cases, signal) <= _JUDGE_LEVEL:
-                others.append(judge_claim(regrading, signal, self.subjects, claim.finding.since or self.now))
-                moved = True
+            signal = "score" if claim.signal == "score" else "pass_rate"
+            further = [case for case in self._cases(claim) if case not in blamed]
+            explains = regrading.drop(further, signal) >= claim.effect / 4
+            if explains and regrading.p_value(further, signal) <= _JUDGE_LEVEL:
+                against = judge_claim(regrading, signal, self.subjects, claim.finding.since or self.now)
+                against.beyond = max((each.effect for each in moved if each.due is None), default=0.0)
+                moved.append(against)
+                others.append(against)
+                break
         if not moved:
             return found
         self.fresh.replace_baseline(regrading.baseline)
-        for claim in doubted:
-            self._moved.update(self._cases(claim))
-            subject = self.subjects.all[claim.subject]
-            contrasts = self.fresh.everything(subject.panel)
-            if subject.floor:
-                continue
-            evidence = measure(subject, claim.signal, contrasts, self.policy)
-            if evidence.p_value <= _BEYOND_JUDGE_LEVEL and evidence.size > Size.WOBBLE:
-                others.append(claim_of(subject, evidence, self.fresh, self.subjects, claim.finding.since or self.now))
-                others[-1].beyond = claim.beyond
-        return [claim for claim in others if not claim.beyond or claim.effect > claim.beyond + 0.1]
+        return others + [rest for claim in doubted if (rest := self._beyond_the_judge(claim))]
+
+    def _judge_still_moved(self, claim: Claim, regrading: judge.Regrading) -> bool:
+        claim.checked, claim.easing = self.now, 0.0
+        if regrading.drop(self._cases(claim), claim.signal) < (0.35 if claim.due is None else 0.5) * claim.effect:
+            self._end(claim)
+            return False
+        if claim.due is not None and self.now >= claim.due:
+            self._stand(claim)
+        return True
+
+    def _beyond_the_judge(self, claim: Claim) -> Claim | None:
+        """The part of a regression that remains when both sides are graded by today's judge."""
+        subject = self.subjects.all[claim.subject]
+        self._moved.update(subject.cases)
+        if subject.floor:
+            return None
+        evidence = measure(subject, claim.signal, self.fresh.everything(subject.panel), self.policy)
+        if evidence.p_value > _BEYOND_JUDGE_LEVEL or evidence.size is Size.WOBBLE:
+            return None
+        rest = claim_of(subject, evidence, self.fresh, self.subjects, claim.finding.since or self.now)
+        rest.beyond = claim.beyond
+        return rest if not claim.beyond or rest.effect > claim.beyond + 0.1 else None
 
     def _rests_on_judge(self, claim: Claim) -> bool:
         samples = [sample for case in self._cases(claim) for sample in self.fresh.samples[case]]
