@@ -1,4 +1,4 @@
-"""The gate's error rate, power and cost on recorded answers: `python -m benchmarks.gate [CORPUS] [--gates N]`."""
+"""The gate's error rate, power and cost on recorded answers: `python -m benchmarks.gate [--corpus FOLDER] [--gates N]`."""
 
 import argparse
 import random
@@ -74,7 +74,7 @@ def scenarios(corpus: Corpus, rng: random.Random) -> dict[str, Callable[[], Edit
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", nargs="?", type=Path, default=SHOP)
+    parser.add_argument("--corpus", type=Path, default=SHOP)
     parser.add_argument("--gates", type=int, default=1000, help="per edit")
     parser.add_argument("--samples", type=int, default=GateConfig().samples, help="the setting gate.samples")
     parser.add_argument("--seed", type=int, default=0)

@@ -81,6 +81,11 @@ def test_ungraded_answers_are_compared_by_their_form(compare):
     )
 
 
+def test_spellings_of_a_tag_are_one_tag(compare):
+    levels = compare(rows(3, tags="tone"), rows(3, tags=["Tone", "ｔｏｎｅ"]), code=0)["levels"]
+    assert [(level["tag"], level["cases"]) for level in levels] == [(None, 3), ("tone", 3)]
+
+
 def test_errors_are_not_failures(compare):
     new = [{"case": n, "answer": None, "passed": False, "error": "HTTP 500"} for n in range(30)]
     result = compare(rows(30), new, code=3)

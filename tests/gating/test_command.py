@@ -140,6 +140,13 @@ def test_a_budget_that_ends_during_a_rerun_does_not_pass_the_edit(edited, provid
     assert result["notes"] == ["Errors kept suspects from being rerun: c0."]
 
 
+def test_a_budget_that_leaves_cases_out_is_a_doubt(edited):
+    edited.config["providers"]["main"]["concurrency"] = 1
+    edited.save(budget={"calls": 10 + 8})
+    result = edited.json("gate", "support")
+    assert (result["status"], result["notes"]) == ("suspected", ["Not compared, for want of answers: c4."])
+
+
 def test_soft_and_a_trade_off_let_a_regression_through(edited, provider, monkeypatch):
     monkeypatch.setenv("DRIFTD_AUTHOR", "product-owner")
     candidate_says(provider, lambda text: text == "q0" and "No idea.")

@@ -50,6 +50,17 @@ def test_a_tag_whose_cases_all_slip_is_named():
     assert not any(int(case) >= 5 for each in verdicts for case in each.regressed)
 
 
+def test_two_unlucky_answers_of_the_pin_do_not_hide_a_broken_case():
+    pin = iter([False, False])
+
+    def draw(wanted):
+        for (arm, case), count in wanted.items():
+            yield from ((arm, Sample(case, 0, Answer("text"), arm == "pin" and next(pin, True))) for _ in range(count))
+
+    pairs = Pairs(["0"], draw, np.random.default_rng(0))
+    assert Trial([Case("0", ("input",), (Check("is-json"),))], settings(), pairs).run().regressed == {"0"}
+
+
 def test_gains_do_not_hide_a_broken_case():
     assert trial([(1, 0)] + [(0, 1)] * 9, 0)[0].regressed == {"0"}
 

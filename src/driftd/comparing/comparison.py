@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from driftd.checks.replies import folded
 from driftd.comparing.grading import grade_by_cases, grade_by_reference
 from driftd.comparing.levels import Level, finding_of, levels
 from driftd.comparing.recorded import Recorded, Recording
@@ -62,10 +63,7 @@ def compare(
 
     passes, scores = paired(lambda each: each.passed), paired(lambda each: each.score)
     answers = paired(lambda each: each.answer)
-    tags: defaultdict[str, list[str]] = defaultdict(list)
-    for case in shared:
-        for tag in dict.fromkeys((*old.tags[case], *new.tags[case])):
-            tags[tag].append(case)
+    tags = _tagged(shared, old, new)
     each_rate = rate * (1 - _WORDING_SHARE) / max(1, bool(passes) + bool(scores))
     found = [
         *(levels("pass_rate", passes, tags, each_rate, 0.0) if passes else ()),
@@ -120,6 +118,16 @@ def _grade(old: Recording, new: Recording, cases_file: Path | None, choices: Seq
     elif (choices or not all(graded)) and grade_by_reference((old, new), choices):
         rule = "the first of the choices that it has is its reference" if choices else "it has its reference's words"
         yield f"An answer passes if {rule}."
+
+
+def _tagged(cases: Sequence[str], old: Recording, new: Recording) -> dict[str, list[str]]:
+    """The cases of each tag. `Tone` and `tone` are one tag, under its first spelling."""
+    spellings: dict[str, str] = {}
+    tagged: defaultdict[str, list[str]] = defaultdict(list)
+    for case in cases:
+        for tag in dict.fromkeys(spellings.setdefault(folded(tag), tag) for tag in (*old.tags[case], *new.tags[case])):
+            tagged[tag].append(case)
+    return tagged
 
 
 def _unmatched(one: Recording, other: Recording) -> Iterator[str]:

@@ -25,8 +25,8 @@ def paired_change(cases: Sequence[Sides], *, shares: bool = False) -> Change:
         # With a single answer, only the other cases can tell how much it varies.
         single = min(len(old), len(new)) < 2
         variance += (moved - change) ** 2 if single else _variance_of_mean(old) + _variance_of_mean(new)
-    if shares:  # one more answer that differs keeps the interval honest where all agree
-        variance += (len(cases) / sum(min(map(len, sides)) for sides in cases)) ** 2
+    if shares:  # one more answer that differs each way keeps the interval honest where all agree
+        variance += 2 * (len(cases) / sum(min(map(len, sides)) for sides in cases)) ** 2
     margin = 1.96 * math.sqrt(variance) / len(cases)
     limit = 1.0 if shares else math.inf
     return Change(

@@ -6,12 +6,15 @@ from collections.abc import Collection, Mapping, Sequence
 from driftd.answers import Sample
 from driftd.cases.models import Case
 from driftd.checks import is_format_check
-from driftd.detection.describe import drift_phrases
+from driftd.detection.describe import Change, drift_phrases
 from driftd.detection.evidence import across_cases
+from driftd.detection.paired import paired_change
 from driftd.gating.pairs import Arm, Pairs
 from driftd.gating.report import ArmFigures, Row
+from driftd.gating.trial import BROKEN_BY
 from driftd.monitoring import summaries
 from driftd.monitoring.summaries import mean
+from driftd.results import Rates
 from driftd.text import excerpt
 
 _WORDING_SIGNALS = ("wording", "longer", "shorter", "form")
@@ -19,18 +22,29 @@ _WORDING_LEVEL = 0.01 / len(_WORDING_SIGNALS)
 _MOST_DESCRIBED = 500  # cases
 
 
-def common_size(pairs: Pairs, case_ids: Collection[str]) -> int:
-    counts = [count for case in case_ids if (count := pairs.count(case))]
-    return min([pairs.count(case) for case in case_ids if not pairs.given_up(case)] or counts or [0])
+def even_sizes(pairs: Pairs, case_ids: Collection[str]) -> dict[str, int]:
+    """The pairs that all of these cases have. Only suspects have more, and counting those would flatter the edit."""
+    counts = {case: count for case in case_ids if (count := pairs.count(case))}
+    common = min([count for case, count in counts.items() if not pairs.given_up(case)] or counts.values(), default=0)
+    return {case: min(common, count) for case, count in counts.items()}
 
 
-def balanced(pairs: Pairs, arm: Arm) -> list[Sample]:
-    size = common_size(pairs, pairs.answered)
-    return [sample for case, arms in pairs.answered.items() for sample in arms[arm][: min(size, pairs.count(case))]]
+def rate_sizes(pairs: Pairs, case_ids: Collection[str]) -> dict[str, int]:
+    """A case that stayed suspect for long is too well measured to be shown by its first answers."""
+    even = even_sizes(pairs, case_ids)
+    return {case: count if (count := pairs.count(case)) >= BROKEN_BY else size for case, size in even.items()}
 
 
-def arm_figures(cases: Mapping[str, Case], samples: Sequence[Sample]) -> ArmFigures:
-    rates = summaries.rates_of(cases, samples)
+def samples_of(pairs: Pairs, arm: Arm, sizes: Mapping[str, int]) -> list[Sample]:
+    return [sample for case, size in sizes.items() for sample in pairs.answered[case][arm][:size]]
+
+
+def arm_rates(cases: Mapping[str, Case], pairs: Pairs, arm: Arm) -> Rates:
+    return summaries.rates_of(cases, samples_of(pairs, arm, rate_sizes(pairs, cases)))
+
+
+def arm_figures(cases: Mapping[str, Case], pairs: Pairs, arm: Arm) -> ArmFigures:
+    rates, samples = arm_rates(cases, pairs, arm), samples_of(pairs, arm, even_sizes(pairs, cases))
     answers = [sample.answer for sample in samples if sample.answer]
     of_form = (
         [
@@ -58,11 +72,9 @@ def tag_rows(cases: Sequence[Case], pairs: Pairs, regressed: Collection[str]) ->
             tagged[tag].append(case.id)
     rows = []
     for tag, ids in tagged.items():
-        size = common_size(pairs, ids)
-        before, after, interval = pairs.change(ids, size)
-        rows.append(
-            Row(tag, before, after, sum(min(size, pairs.count(case)) for case in ids), interval, tag in regressed)
-        )
+        sizes = rate_sizes(pairs, ids)
+        before, after, interval = _change(pairs, sizes)
+        rows.append(Row(tag, before, after, sum(sizes.values()), interval, tag in regressed))
     return _worst_first(rows)
 
 
@@ -72,7 +84,7 @@ def case_rows(pairs: Pairs, regressed: Collection[str], of_new_cases: Sequence[S
     for case in pairs.answered:
         samples = drawn["candidate"].get(case, [])
         if size := pairs.count(case):
-            before, after, interval = pairs.change([case])
+            before, after, interval = _change(pairs, {case: size})
             graded = pairs.answered[case]["candidate"]
             rows.append(Row(case, before, after, size, interval, case in regressed, False, *_trouble(graded)))
         else:
@@ -86,9 +98,13 @@ def case_rows(pairs: Pairs, regressed: Collection[str], of_new_cases: Sequence[S
 
 def answer_changes(pairs: Pairs) -> list[str]:
     cases = [case for case in pairs.answered if pairs.count(case)][:_MOST_DESCRIBED]
-    contrasts = {case: pairs.contrast(case) for case in cases}
+    contrasts = {case: pairs.contrast(case, pairs.count(case)) for case in cases}
     tested = (across_cases(list(contrasts.values()), signal).p_value for signal in _WORDING_SIGNALS)
     return drift_phrases(contrasts) if any(p_value <= _WORDING_LEVEL for p_value in tested) else []
+
+
+def _change(pairs: Pairs, sizes: Mapping[str, int]) -> Change:
+    return paired_change(list(pairs.sides(sizes).values()), shares=True)
 
 
 def _trouble(samples: Sequence[Sample]) -> tuple[str, str]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from driftd.answers import Sample
 from driftd.detection.contrast import Contrast
-from driftd.detection.describe import Change
-from driftd.detection.paired import paired_change
+from driftd.detection.paired import Sides
 
 Arm = Literal["pin", "candidate"]
+Scope = Literal["case", "tag", "overall"]
 ARMS: tuple[Arm, ...] = ("pin", "candidate")
 
 # Makes fresh calls, so many for each arm and case. Faults come back as samples.
@@ -30,7 +30,6 @@ class Pairs:
         self._rng = rng
         self._faults: Counter[tuple[Arm, str]] = Counter()
         self._silent = set(ARMS)
-        self._contrasts: dict[tuple[str, int, int], Contrast] = {}
 
     def count(self, case: str) -> int:
         return min(map(len, self.answered[case].values()))
@@ -57,20 +56,16 @@ class Pairs:
                     self.answered[sample.case_id][arm].append(sample)
             self.first_pass = self.first_pass or list(self.drawn["candidate"])
 
-    def change(self, cases: Iterable[str], size: int | None = None, signal: str = "pass_rate") -> Change:
-        """In the pass rate or the score, over the first `size` pairs of each case; by default, over all."""
-        sides = []
-        for case in cases:
-            contrast = self.contrast(case, min(size or self.count(case), self.count(case)))
-            if (losses := contrast.values(signal)) is not None:
-                levels = ((signal == "pass_rate") - losses).tolist()
-                sides.append((levels[: len(contrast.old)], levels[len(contrast.old) :]))
-        return paired_change(sides, shares=signal == "pass_rate")
+    def sides(self, sizes: Mapping[str, int], signal: str = "pass_rate") -> dict[str, Sides]:
+        """The passes or the scores in each case's first pairs. A case without them is left out."""
+        field = "passed" if signal == "pass_rate" else "score"
+        found: dict[str, Sides] = {}
+        for case, size in sizes.items():
+            old, new = ([getattr(sample, field) for sample in self.answered[case][arm][:size]] for arm in ARMS)
+            if size and None not in old and None not in new:
+                found[case] = old, new
+        return found
 
-    def contrast(self, case: str, size: int | None = None, draws: int = 128) -> Contrast:
-        """Of the first `size` pairs; by default, of all."""
-        key = case, size or self.count(case), draws
-        if key not in self._contrasts:
-            old, new = (self.answered[case][arm][: key[1]] for arm in ARMS)
-            self._contrasts[key] = Contrast(old, new, self._rng, draws)
-        return self._contrasts[key]
+    def contrast(self, case: str, size: int) -> Contrast:
+        old, new = (self.answered[case][arm][:size] for arm in ARMS)
+        return Contrast(old, new, self._rng, 128)

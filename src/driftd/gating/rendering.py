@@ -50,7 +50,8 @@ def blocks_of(result: RunResult) -> Iterator[Block]:
         yield Block("table", rows=[("measure", "pin", "candidate"), *measures])
     yield from _table("tag", details.tags)
     yield from _table("case", [row for row in details.cases if row.regressed or row.change or row.pin is None])
-    if examples := [line for row in details.cases if row.regressed or row.new if (line := example_of(row))]:
+    blamed = {case for finding in result.findings for case in finding.cases[:3]}
+    if examples := [line for row in details.cases if row.name in blamed or row.new if (line := example_of(row))]:
         yield Block("list", examples[:MOST_ROWS])
     if details.changes.diff:
         yield Block("diff", details.changes.diff.removesuffix("\n").split("\n"))

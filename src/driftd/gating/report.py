@@ -13,7 +13,7 @@ from driftd.results import RunResult
 
 
 class ArmFigures(Struct, frozen=True):
-    """Over the pairs that every pinned case has, so that reruns of suspects do not tilt them."""
+    """Of the pinned cases. Each counts once, however often it was rerun."""
 
     pass_ratio: float | None = None
     mean_score: float | None = None

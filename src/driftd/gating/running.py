@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
-from driftd.answers import Sample
+from driftd.answers import FaultKind, Sample
 from driftd.config.models import Config
 from driftd.detection.describe import named
 from driftd.errors import UserError
@@ -29,6 +29,8 @@ from driftd.pins.working import Working, read_working
 from driftd.results import RunResult
 from driftd.store import events, incidents, monitors, pins, runs
 from driftd.store.events import Event
+
+_SPENT = (FaultKind.BUDGET, FaultKind.QUOTA)
 
 
 @dataclass(frozen=True)
@@ -107,17 +109,17 @@ def run_gate(
     of_new_cases = arms.sample_new_cases(settings.gate.samples) if verdict.status != Status.INCONCLUSIVE else []
 
     lost = [case for case, arm in pairs.answered.items() if len(arm["pin"]) > 0 == len(arm["candidate"])]
-    status = Status.SUSPECTED if lost and verdict.status == Status.OK else verdict.status
+    starved = any(each.fault and each.fault.kind in _SPENT for each in pairs.drawn["candidate"])
+    status = Status.SUSPECTED if (lost or starved) and verdict.status == Status.OK else verdict.status
     changes = changes_between(basis.pin, candidate)
-    balanced = figures.balanced(pairs, "candidate")
     fallen_tags = {finding.subject for finding in verdict.findings if finding.scope == "tag"}
     details = GateDetails(
         base=basis.label,
         candidate_digest=candidate.digest(),
         false_alarm_rate=settings.gate.false_alarm_rate,
         changes=changes,
-        pin=figures.arm_figures(cases, figures.balanced(pairs, "pin")),
-        candidate=figures.arm_figures(cases, balanced),
+        pin=figures.arm_figures(cases, pairs, "pin"),
+        candidate=figures.arm_figures(cases, pairs, "candidate"),
         tags=tuple(figures.tag_rows(basis.pin.cases, pairs, fallen_tags if status == Status.REGRESSION else ())),
         cases=tuple(figures.case_rows(pairs, verdict.regressed, of_new_cases)),
         answer_changes=tuple(figures.answer_changes(pairs)),
@@ -136,11 +138,11 @@ def run_gate(
         status=status,
         started_at=started_at,
         finished_at=runtime.now(),
-        rates=summaries.rates_of(cases, balanced),
+        rates=figures.arm_rates(cases, pairs, "candidate"),
         findings=verdict.findings,
         dismissed=verdict.dismissed,
         faults=summaries.fault_counts([*samples["pin"], *samples["candidate"]]),
-        served_models=tuple(sorted({each.answer.model for each in balanced if each.answer and each.answer.model})),
+        served_models=tuple(sorted({each.answer.model for each in first_pass if each.answer and each.answer.model})),
         pin=basis.pin.digest(),
         notes=tuple(_notes(name, changes, verdict, pairs, lost, has_incident)),
         details=as_details(details),
@@ -170,6 +172,8 @@ def _notes(
         yield "New cases are reported, but cannot fail the gate."
     if verdict.unsettled:
         yield f"Errors kept suspects from being rerun: {named(verdict.unsettled, 10)}."
+    if untested := [case for case in pairs.answered if not pairs.count(case) and case not in lost]:
+        yield f"Not compared, for want of answers: {named(untested, 10)}."
     if lost:
         yield f"Where the pin answered, the candidate gave only errors: {named(lost, 10)}."
     if not any(arm["pin"] for arm in pairs.answered.values()) and any(

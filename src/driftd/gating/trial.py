@@ -8,26 +8,22 @@ validity.
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
-from typing import Literal
 
 from driftd.cases.models import Case
 from driftd.config.models import MonitorConfig
-from driftd.detection.contrast import Contrast
-from driftd.detection.describe import level_phrase, named, place
-from driftd.detection.evidence import Evidence, across_cases, case_regression
-from driftd.findings import Finding, Kind, Status
-from driftd.gating.pairs import Pairs
-
-Scope = Literal["case", "tag", "overall"]
+from driftd.findings import Finding, Status
+from driftd.gating.falls import Fall
+from driftd.gating.pairs import Arm, Pairs, Scope
 
 _STEPS = (1, 2, 4, 6, 9, 14, 22, 36)  # pairs per case
-_BROKEN_BY = 9  # pairs that prove a case which went from always passing to always failing
-_FIRST_TEST: dict[Scope, int] = {"case": _BROKEN_BY, "tag": 4, "overall": 4}
+BROKEN_BY = 9  # pairs that prove a case which went from always passing to always failing
+_FIRST_TEST: dict[Scope, int] = {"case": BROKEN_BY, "tag": 4, "overall": 4}
 _SCOPE_SHARES: dict[Scope, float] = {"case": 0.5, "tag": 0.25, "overall": 0.25}
 _SIGNAL_SHARES = {"pass_rate": 0.8, "score": 0.2}
+_TRIES_OF_THE_PIN = 3  # before a case counts as failing in both arms
 _LAST_FOR_ONE_CASE = 6  # a tag is rerun this far on account of one case; the whole suite, never
 _LAST_ONCE_FAILED = 14  # when the verdict is in, further findings are worth fewer calls
 
@@ -40,7 +36,7 @@ class Subject:
     name: str
     cases: list[str]
     level: float  # of each of its tests
-    evidence: dict[int, list[Evidence]] = field(default_factory=dict)  # by step
+    falls: dict[int, list[Fall]] = field(default_factory=dict)  # by step
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,7 @@ class Trial:
         self._rate = settings.gate.false_alarm_rate
         self._case_ids = [case.id for case in cases]
         self._subjects = self._subjects_of([case for case in cases if case.checks])
-        self._confirmed: dict[Subject, tuple[Evidence, int]] = {}
+        self._confirmed: dict[Subject, Fall] = {}
         self._regressed: set[str] = set()
         self._rerun: set[Subject] = set()
 
@@ -108,71 +104,60 @@ class Trial:
         live = [count for case, count in counts.items() if not self._pairs.given_up(case)]
         return self._steps[bisect_right(self._steps, min(live or counts.values())) - 1] if counts else 0
 
-    def _contrasts(self, subject: Subject, step: int) -> dict[str, Contrast]:
-        # With few cases, the relabellings of each limit how small a p-value for scores can be.
-        draws = 2048 if 1 < len(subject.cases) < 6 else 128
-        cases = (case for case in subject.cases if self._pairs.count(case) >= step)
-        return {case: self._pairs.contrast(case, step, draws) for case in cases}
-
-    def _weigh(self, scope: Scope, contrasts: Sequence[Contrast]) -> list[Evidence]:
+    def _falls(self, sizes: Mapping[str, int]) -> list[Fall]:
         """The signals that fell; a score, only if by as much as counts."""
-        found = []
-        for signal in _SIGNAL_SHARES:
-            if having := [contrast for contrast in contrasts if contrast.values(signal) is not None]:
-                evidence = case_regression(having[0], signal) if scope == "case" else across_cases(having, signal)
-                if evidence.effect > (self._score_drop - 1e-9 if signal == "score" else 0):
-                    found.append(evidence)
-        return found
+        falls = (Fall(self._pairs, signal, self._pairs.sides(sizes, signal)) for signal in _SIGNAL_SHARES)
+        return [fall for fall in falls if fall.size > max(1e-9, (fall.signal == "score") * self._score_drop - 1e-9)]
 
-    def _evidence(self, subject: Subject, step: int) -> list[Evidence]:
-        if step not in subject.evidence:
-            subject.evidence[step] = self._weigh(subject.scope, list(self._contrasts(subject, step).values()))
-        return subject.evidence[step]
+    def _falls_at(self, subject: Subject, step: int) -> list[Fall]:
+        if step not in subject.falls:
+            subject.falls[step] = self._falls({case: step for case in subject.cases if self._pairs.count(case) >= step})
+        return subject.falls[step]
 
     def _test(self) -> None:
         """Cases are ranked as Benjamini and Hochberg do: many that broke together are each named sooner."""
         ranked = []
         for subject in self._subjects:
             if subject not in self._confirmed and self._is_tested(subject.scope, step := self._step(subject)):
-                shortfalls = {
-                    each.p_value / (subject.level * _SIGNAL_SHARES[each.signal]): each
-                    for each in self._evidence(subject, step)
-                }
-                if shortfalls and subject.scope == "case":
-                    ranked.append((min(shortfalls), subject, shortfalls[min(shortfalls)], step))
-                elif shortfalls and min(shortfalls) <= 1:
-                    self._confirmed[subject] = shortfalls[min(shortfalls)], step
+                falls = self._falls_at(subject, step)
+                by_shortfall = {fall.p_value / (subject.level * _SIGNAL_SHARES[fall.signal]): fall for fall in falls}
+                if falls and subject.scope == "case":
+                    ranked.append((min(by_shortfall), subject, by_shortfall[min(by_shortfall)]))
+                elif falls and min(by_shortfall) <= 1:
+                    self._confirmed[subject] = by_shortfall[min(by_shortfall)]
         ranked.sort(key=lambda entry: entry[0])
         ranks = (rank for rank, entry in enumerate(ranked, 1) if entry[0] <= rank + len(self._regressed))
-        for _, subject, evidence, step in ranked[: max(ranks, default=0)]:
-            self._confirmed[subject] = evidence, step
+        for _, subject, fall in ranked[: max(ranks, default=0)]:
+            self._confirmed[subject] = fall
             self._regressed.add(subject.name)
 
     def _last_step(self) -> int:
         return max(_LAST_ONCE_FAILED, self._least) if self._confirmed else self._steps[-1]
 
-    def _lead(self, subject: Subject) -> Evidence | None:
+    def _lead(self, subject: Subject) -> Fall | None:
         """A fall that would be proved by the last step, if it went on as it began."""
         if subject in self._confirmed or not (step := self._step(subject)):
             return None
         if subject.scope == "case":
-            found = self._evidence(subject, step)
+            found = self._falls_at(subject, step)
         else:  # all samples count here, so that a case already cleared or convicted does not rerun its whole tag
-            cases = (case for case in subject.cases if case not in self._regressed and self._pairs.count(case))
-            contrasts = [self._pairs.contrast(case) for case in cases]
-            found = self._weigh(subject.scope, contrasts)
+            found = self._falls(
+                {case: self._pairs.count(case) for case in subject.cases if case not in self._regressed}
+            )
             if subject.scope == "overall" or step >= _LAST_FOR_ONE_CASE:
-                found = [each for each in found if sum(_drop(one, each.signal) > 0 for one in contrasts) > 1]
+                found = [fall for fall in found if len(fall.fallen) > 1]
         needed = -NormalDist().inv_cdf(subject.level) * math.sqrt(min(0.6, step / self._last_step()))
         return max((each for each in found if each.z >= needed), key=lambda each: each.z, default=None)
 
     def _is_suspect(self, subject: Subject) -> bool:
-        # Bad luck in the pin's first answers must not hide a case that the candidate never passes.
-        return self._lead(subject) is not None or (self._never_passes(subject) and 0 < self._step(subject) <= 2)
+        """Bad luck in the pin's first answers must not hide a case that the candidate never passes."""
+        if self._lead(subject) is not None:
+            return True
+        count = self._pairs.count(subject.name) if self._never_passes(subject, "candidate") else 0
+        return 0 < count < _TRIES_OF_THE_PIN + (not self._never_passes(subject, "pin"))
 
-    def _never_passes(self, subject: Subject) -> bool:
-        samples = self._pairs.answered[subject.name]["candidate"] if subject.scope == "case" else None
-        return samples is not None and not any(sample.passed for sample in samples)
+    def _never_passes(self, subject: Subject, arm: Arm) -> bool:
+        return subject.scope == "case" and not any(sample.passed for sample in self._pairs.answered[subject.name][arm])
 
     def _next_totals(self, suspects: Collection[Subject]) -> dict[str, int]:
         """Cheap answers first: whether single cases broke outright, then groups, then cases that only got worse."""
@@ -181,7 +166,9 @@ class Trial:
             step = self._step(subject)
             if step < self._last_step():
                 total = self._steps[bisect_right(self._steps, step)]
-                outright = total <= _BROKEN_BY or self._never_passes(subject)
+                if self._never_passes(subject, "pin") and self._pairs.count(subject.name) < _TRIES_OF_THE_PIN:
+                    total = _TRIES_OF_THE_PIN
+                outright = total <= BROKEN_BY or self._never_passes(subject, "candidate")
                 queue = queues[1 if subject.scope != "case" else 0 if outright else 2]
                 for case in subject.cases:
                     if self._pairs.count(case) < total and not self._pairs.given_up(case):
@@ -198,36 +185,8 @@ class Trial:
         elif cut_short:
             status = Status.INCONCLUSIVE
         else:
-            standing = {subject: (lead, self._step(subject)) for subject in suspects if (lead := self._lead(subject))}
+            standing = {subject: lead for subject in suspects if (lead := self._lead(subject))}
             status = Status.SUSPECTED if standing else Status.OK
-        findings = tuple(
-            self._finding(subject, *standing[subject]) for subject in self._subjects if subject in standing
-        )
+        findings = tuple(standing[each].finding(each.scope, each.name) for each in self._subjects if each in standing)
         dismissed = len(self._rerun - {*suspects, *self._confirmed})
         return Verdict(status, findings, frozenset(self._regressed), unsettled, dismissed)
-
-    def _finding(self, subject: Subject, evidence: Evidence, step: int) -> Finding:
-        contrasts = self._contrasts(subject, step)
-        change = self._pairs.change(contrasts, step, evidence.signal)
-        drops = {case: _drop(contrast, evidence.signal) for case, contrast in contrasts.items()}
-        fell = sorted((case for case in drops if drops[case] > 0), key=lambda case: -drops[case])
-        summary = f"{level_phrase(evidence.signal, change)} {place(subject.scope, subject.name, len(contrasts))}"
-        summary += "" if subject.scope == "case" else f", most in {named(fell)}"
-        return Finding(
-            kind=Kind.REGRESSION,
-            signal=evidence.signal,
-            scope=subject.scope,
-            subject=subject.name,
-            summary=f"{summary[0].upper()}{summary[1:]}.",
-            cases=tuple(fell),
-            tags=(subject.name,) if subject.scope == "tag" else (),
-            before=change.before,
-            after=change.after,
-            interval=change.interval,
-            p_value=evidence.p_value,
-        )
-
-
-def _drop(contrast: Contrast, signal: str) -> float:
-    shift = contrast.shift(signal)
-    return round(shift.effect, 6) if shift else 0.0
