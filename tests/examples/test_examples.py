@@ -66,7 +66,7 @@ CASES = [
 
 
 def test_every_example_is_run():
-    assert sorted(folder.name for folder in EXAMPLES.iterdir()) == [folder for folder, *_ in CASES]
+    assert sorted(file.parent.name for file in EXAMPLES.glob("*/driftd.yaml")) == [folder for folder, *_ in CASES]
 
 
 @pytest.mark.parametrize(("folder", "endpoint", "monitor", "model", "victim"), CASES)

@@ -95,7 +95,9 @@ def test_a_backup_overwrites_nothing_unasked(project):
     assert "cannot be written" in refusal(project, "backup", "precious.db/below.db")
     project.json("backup", "precious.db", "--force")
     assert precious.read_bytes().startswith(b"SQLite")
-    assert "driftd-backup-" in project.json("backup", ".")["file"]
+    assert "driftd-backup-" in project.json("backup")["file"]
+    assert "/new/driftd-backup-" in project.json("backup", "new/")["file"]
+    assert "cannot be written" in refusal(project, "backup", "long" * 100)
 
 
 def test_a_restore_keeps_what_it_replaces(project):

@@ -58,8 +58,9 @@ def test_old_rows_go_and_what_something_rests_on_stays(project, database_url, mo
 def test_every_table_is_pruned_bounded_or_kept_on_purpose():
     pruned = "runs run_results run_samples events spending outbox pages reviews review_draws"
     per_monitor_or_case = "monitors memories case_sets counters case_health sightings agreements"
+    passing = "replicas replica_versions permits"
     kept = "pins pin_contents pin_files baselines baseline_samples baseline_cases incidents rollbacks"
-    assert set(metadata.tables) == set(f"{pruned} {per_monitor_or_case} {kept}".split())
+    assert set(metadata.tables) == set(f"{pruned} {per_monitor_or_case} {passing} {kept}".split())
 
 
 def test_the_shortest_retention_leaves_budgets_and_monitoring_intact(project, provider):

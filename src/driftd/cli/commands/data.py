@@ -1,5 +1,6 @@
 """Looking after the database: backup, restore, move-database, export and prune."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -45,9 +46,7 @@ class Stage(StrEnum):
 
 @app.command(rich_help_panel="Operate")
 def backup(
-    file: Annotated[
-        Path | None, typer.Argument(help="The file to write, or a folder. Default: driftd-backup-TIME.db here.")
-    ] = None,
+    target: Annotated[str, typer.Argument(help="The file to write, or a folder for driftd-backup-TIME.db.")] = ".",
     force: Force = False,
     config: ConfigOption = None,
     as_json: JsonOption = False,
@@ -56,8 +55,9 @@ def backup(
     from driftd.cli.session import progress_bar
     from driftd.upkeep.backup import back_up
 
-    if file is None or file.is_dir():
-        file = (file or Path()) / time.strftime("driftd-backup-%Y%m%dT%H%M%SZ.db", time.gmtime())
+    file = Path(target)
+    if target.endswith("/") or os.path.isdir(file):  # noqa: PTH112  (Path.is_dir raises for a name that is too long)
+        file /= time.strftime("driftd-backup-%Y%m%dT%H%M%SZ.db", time.gmtime())
     with _existing(config) as runtime, progress_bar() as progress:
         rows = back_up(runtime, file, overwrite=force, progress=progress)
     size = file.stat().st_size
