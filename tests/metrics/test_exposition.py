@@ -96,6 +96,19 @@ def test_each_run_shows_at_once_on_either_database(project, provider, watch, dat
     assert (now("regression_active"), now("incident_id"), now("incidents_total", kind="regression")) == (0, None, 1)
 
 
+def test_a_suspicion_is_no_incident_and_outlasts_an_outage(project, provider, watch):
+    project.save(confirm={"after": "10m"})
+    project.json("baseline", "support")
+    _, scrape = watch()
+    assert scrape()("suspected") == 0
+    provider.breaks("q0")
+    project.cli("run", "support")
+    assert (scrape()("suspected"), scrape()("regression_active")) == (1, 0)
+    provider.answer = lambda text, request: 401
+    project.json("run", "support", code=3)
+    assert (scrape()("suspected"), scrape()("blocked", cause="credentials")) == (1, 1)
+
+
 def test_a_reload_drops_removed_monitors_and_shows_new_settings(project, watch):
     project.config["monitors"]["old"] = dict(project.monitor)
     project.save()

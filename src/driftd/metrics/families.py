@@ -4,9 +4,8 @@ The client library builds several objects for each sample of each scrape. Here a
 kept until its state changes.
 """
 
+import functools
 from collections import defaultdict
-
-from prometheus_client.utils import floatToGoString
 
 PREFIX = "driftd_"
 
@@ -89,22 +88,24 @@ class Samples:
     """Lines that share some labels."""
 
     def __init__(self, **labels: str) -> None:
-        self._shared = _pairs(labels)
+        self._shared = _pairs(*labels.items())
         self._lines: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, family: str, value: float | None, suffix: str = "", /, **labels: str) -> None:
         """What is unknown is left out, never shown as zero."""
         if value is not None:
-            pairs = ",".join(self._shared + _pairs(labels))
-            name = f"{PREFIX}{family}{suffix}{{{pairs}}}" if pairs else f"{PREFIX}{family}{suffix}"
-            self._lines[family].append(f"{name} {floatToGoString(value)}\n")  # type: ignore[no-untyped-call]
+            pairs = self._shared + _pairs(*labels.items()) if labels else self._shared
+            braces = f"{{{pairs[1:]}}}" if pairs else ""
+            self._lines[family].append(f"{PREFIX}{family}{suffix}{braces} {float(value)}\n")
 
     def page(self) -> Page:
         return {family: "".join(lines).encode() for family, lines in self._lines.items()}
 
 
-def _pairs(labels: dict[str, str]) -> list[str]:
-    return [f'{name}="{value.translate(_ESCAPES)}"' for name, value in labels.items()]
+@functools.lru_cache(maxsize=4096)
+def _pairs(*labels: tuple[str, str]) -> str:
+    """Each after a comma."""
+    return "".join(f',{name}="{value.translate(_ESCAPES)}"' for name, value in labels)
 
 
 def merge(pages: list[Page]) -> bytes:

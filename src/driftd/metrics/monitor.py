@@ -102,7 +102,7 @@ def _rates(samples: Samples, rates: Rates, case_set: str, prefix: str = "") -> N
 def _incidents(samples: Samples, facts: Facts, provider: str) -> None:
     for kind, family in _ACTIVE.items():
         samples.add(family, any(incident.kind == kind for incident in facts.incidents))
-    samples.add("suspected", facts.state.status == Status.SUSPECTED)
+    samples.add("suspected", facts.state.suspicious)
     for incident in facts.incidents:
         labels = {"kind": incident.kind, "provider": provider}
         samples.add("incident_id", incident.id, **labels)

@@ -30,7 +30,7 @@ class Row(Struct, frozen=True, array_like=True, gc=False):
 
 class StateRow(Row, frozen=True):
     name: str
-    status: str | None = None
+    suspicious: bool = False
     candidate: Candidate | None = None
     last_calls: LastCalls | None = None
     served_models: tuple[str, ...] | None = None
