@@ -74,18 +74,18 @@ def _checks_of_cell(column: str, cell: str, row: dict[str, str]) -> list[dict[st
             raise Invalid(f"has no check type beside it, in the column type{number}", column)
         return []
     if name == "type":
-        return [_check(cell, row.get("value" + number, "").strip(), "value" + number)]
+        return [check_of_text(cell, row.get("value" + number, "").strip(), "value" + number)]
     if name == "expected":
         kind, _, value = cell.partition(":")
         if kind.removeprefix("not-") in _CHECKS and (value or kind.removeprefix("not-") in _FLAG_CHECKS - {"refusal"}):
-            return [_check(kind, value.strip(), column)]
-        return [_check("equals", cell, column)]
+            return [check_of_text(kind, value.strip(), column)]
+        return [check_of_text("equals", cell, column)]
     if check_type(name).removeprefix("not-") in _FLAG_CHECKS and cell.lower() in FLAGS:
-        return [_check(name, "", column)] if FLAGS[cell.lower()] else []
-    return [_check(name, cell, column)]
+        return [check_of_text(name, "", column)] if FLAGS[cell.lower()] else []
+    return [check_of_text(name, cell, column)]
 
 
-def _check(written_type: str, cell: str, column: str) -> dict[str, Any]:
+def check_of_text(written_type: str, cell: str, column: str) -> dict[str, Any]:
     kind = check_type(written_type).removeprefix("not-")
     value: Any
     if not cell or kind in TEXT_CHECKS:

@@ -3,10 +3,7 @@
 import csv
 import io
 import json
-import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -20,7 +17,7 @@ from driftd.cases.variables import variables_in
 from driftd.errors import UserError
 from driftd.formats.csv_text import find_header
 from driftd.formats.documents import Document
-from driftd.formats.files import decode, read_bytes, shown
+from driftd.formats.files import decode, read_bytes, replace_file, shown
 from driftd.formats.problems import Invalid, quoted
 from driftd.formats.records import format_of, parse_records
 from driftd.formats.values import Bare, as_text, unquoted
@@ -73,9 +70,12 @@ def _check_fields(check: Check) -> dict[str, Any]:
     }
 
 
+def dump_yaml(data: Any) -> str:
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+
+
 def dump_cases(cases: Iterable[Case]) -> str:
-    options: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 2**30}
-    return "\n".join(yaml.dump([case_fields(case)], Dumper=_Dumper, **options) for case in cases)
+    return "\n".join(dump_yaml([case_fields(case)]) for case in cases)
 
 
 def append_case(path: Path, case: Case) -> None:
@@ -99,7 +99,7 @@ def append_case(path: Path, case: Case) -> None:
         intact = False
     if not intact:
         raise UserError(f"{name}: cannot add to this file's layout; end it with the list of cases, or use another file")
-    _replace(path, edited)
+    replace_file(path, edited)
 
 
 def _records(content: bytes, name: str) -> list[Document]:
@@ -157,19 +157,3 @@ def _cells(case: Case) -> dict[str, str]:
         else:
             cells[key] = as_text(value)
     return cells | ({"more": as_text(more)} if more else {})
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """A crash or a full disk leaves the old file whole."""
-    target = path.resolve()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("ab"), tempfile.TemporaryDirectory(dir=target.parent, prefix=".driftd-") as folder:
-            with (draft := Path(folder, target.name)).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise UserError(f"{shown(path)}: cannot be written: {str(error.strerror).lower()}") from None

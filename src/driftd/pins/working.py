@@ -18,7 +18,7 @@ from driftd.pins.consistency import case_problems, prompt_problems, setting_faul
 from driftd.pins.pin import ModelRef, Pin
 from driftd.pins.sources import digest_of_sources, relative_name, source_digest
 
-__all__ = ["Working", "read_working", "source_digest"]
+__all__ = ["Working", "read_unfinished", "read_working", "source_digest"]
 
 MAX_TEXT_BYTES = 16 * MIB
 
@@ -51,6 +51,15 @@ def read_working(
     return Working(pin, reader.files, version, digest_of_sources(config, monitor, reader.files))
 
 
+def read_unfinished(config: Config, name: str, growing: Path) -> Pin:
+    """For a monitor that is about to get cases: it may have none, and the file `growing` may not exist."""
+
+    def read(path: Path, limit: int) -> bytes:
+        return b"" if path == growing and not path.exists() else read_bytes(path, limit)
+
+    return _Reader(config, name, config.monitor(name), read).pin(finished=False)
+
+
 class _Reader:
     """Reads each file once, so that the pin, the kept bytes and the digest agree even while someone is saving."""
 
@@ -59,7 +68,7 @@ class _Reader:
         self.files: dict[str, bytes] = {}
         self.problems = Problems()
 
-    def pin(self) -> Pin:
+    def pin(self, *, finished: bool = True) -> Pin:
         monitor, problems = self.monitor, self.problems
         texts = [(shown(path), self.named_text("cases", path, MAX_FILE_BYTES)) for path in monitor.cases]
         located = locate_cases(texts, monitor.vars, problems)
@@ -76,7 +85,7 @@ class _Reader:
             embeddings=ModelRef(embeddings.provider or "", embeddings.model) if embeddings else None,
             code=self.code(located),
         )
-        if not problems:  # else a case that could not be read may be the canary, or have the tag
+        if finished and not problems:  # else a case that could not be read may be the canary, or have the tag
             for fault in setting_faults(monitor, pin):
                 self.blame(str(fault), *fault.keys)
         problems.add_all(case_problems(located, pin))

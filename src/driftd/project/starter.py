@@ -12,7 +12,7 @@ from driftd.config.loading import CONFIG_NAME
 from driftd.config.models import ProviderConfig
 from driftd.config.secrets import check_variable_name
 from driftd.errors import UserError
-from driftd.formats.files import shown
+from driftd.project.creating import create_files
 from driftd.providers import BadProvider, check_provider
 
 PROMPT_FILE = "prompts/support-v1.0.0.txt"
@@ -59,21 +59,9 @@ def write_starter(folder: Path, endpoint: Endpoint) -> list[Path]:
         for name in (CONFIG_NAME, PROMPT_FILE, CASES_FILE)
     }
     texts[CONFIG_NAME] = substitute(texts[CONFIG_NAME], _settings(endpoint))
-    paths = [folder / name for name in texts]
-    if taken := [path for path in paths if os.path.lexists(path)]:
-        advice = "nothing was written; to start elsewhere, run `driftd init FOLDER`"
-        raise UserError(*(f"{shown(path)}: already exists, so {advice}" for path in taken))
-    try:
-        for path in paths:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        for path, text in zip(paths, texts.values(), strict=True):
-            with path.open("x", encoding="utf-8") as file:
-                file.write(text)
-    except OSError as error:
-        raise UserError(
-            f"{shown(Path(error.filename or folder))}: cannot be written: {str(error.strerror).lower()}"
-        ) from None
-    return paths
+    placed = {folder / name: text for name, text in texts.items()}
+    create_files(placed, "to start elsewhere, run `driftd init FOLDER`")
+    return list(placed)
 
 
 def _settings(endpoint: Endpoint) -> dict[str, str]:

@@ -1,0 +1,3 @@
+- vars: {question: From a file}
+  metadata: {tags: [files]}
+  assert: [{type: not-starts-with, value: Sorry}]

@@ -1,0 +1,1 @@
+"""Ways to get cases: from chat logs, from a bug, from a model, and from promptfoo."""

@@ -1,0 +1,1 @@
+"""Finding personal details in text, and replacing them with stand-ins."""

@@ -1,0 +1,1 @@
+"""A promptfoo config, turned into a driftd project."""

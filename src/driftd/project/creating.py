@@ -1,0 +1,27 @@
+"""Writing new files, and never over a user's."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from driftd.errors import UserError
+from driftd.formats.files import shown
+
+
+def refuse_existing(paths: Iterable[Path], advice: str) -> None:
+    if taken := [path for path in paths if os.path.lexists(path)]:
+        raise UserError(*(f"{shown(path)}: already exists, so nothing was written; {advice}" for path in taken))
+
+
+def create_files(texts: Mapping[Path, str], advice: str) -> None:
+    """Writes nothing if any of the files exists, and then says `advice`."""
+    refuse_existing(texts, advice)
+    try:
+        for path in texts:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        for path, text in texts.items():
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+    except OSError as error:
+        failed = Path(error.filename or path)
+        raise UserError(f"{shown(failed)}: cannot be written: {str(error.strerror).lower()}") from None
