@@ -166,3 +166,17 @@ def test_readiness_follows_the_daemon_and_the_database(web):
     assert [web.get(path).status_code for path in ("/-/healthy", "/-/ready", "/metrics")] == [200, 503, 200]
     reply = web.get(SUPPORT)
     assert (reply.status_code, reply.json()["code"]) == (503, "store_unavailable")
+
+
+def test_the_daemon_answers_those_who_wait_when_it_stops(project, provider):
+    project.save(baseline={"samples": 2, "auto": False})
+    release = threading.Event()
+    provider.answer = lambda text, _: release.wait(30) and provider.usual(text)
+    served = project.serve()
+    with ThreadPoolExecutor(2) as pool:
+        waiting = [pool.submit(served.http.post, f"{SUPPORT}/baseline?wait=true") for _ in range(2)]
+        served.until(lambda: provider.requests and len(served.logged("requested")) == 2)
+        served.process.terminate()
+        assert [reply.result().json()["code"] for reply in waiting] == ["stopping"] * 2
+    release.set()
+    assert served.process.wait(30) == 0

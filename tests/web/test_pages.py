@@ -163,3 +163,18 @@ def test_the_runbook_holds_no_html_and_no_dead_link():
     page = as_html("## Fix `it`, now\n<script>x</script> [more](alerts.md#a) and [up](#fix-it-now)")
     assert '<h2 id="fix-it-now">' in page and "<script>" not in page
     assert 'more (docs/alerts.md#a) and <a href="#fix-it-now">up</a>' in page
+
+
+def test_a_judges_incident_does_not_blame_the_model(serve, project, provider):
+    project.cases = [
+        project.case(number, checks=[{"type": "llm-rubric", "value": "Is polite."}]) for number in range(5)
+    ]
+    project.save(judge={"provider": "main", "model": "judge"})
+    grade = {"pass": True, "score": 0.9, "reason": "fine"}
+    provider.answer = lambda text, request: json.dumps(grade) if request["model"] == "judge" else provider.usual(text)
+    web = serve()
+    web.act("baseline")
+    grade |= {"pass": False, "score": 0.2}
+    page = words(web.page(f"/incidents/{web.act('runs')['incidents'][0]}"))
+    assert "the judge grades differently" in page and "Get the old judge back" in page and "Mean score" in page
+    assert "move to another model" not in page

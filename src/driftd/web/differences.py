@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import regex
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 # Scripts written without spaces are compared a character at a time; a character keeps its accents and modifiers.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -13,6 +13,7 @@ _TOKEN = regex.compile(rf" ?[\w--[{_UNSPACED}]]+| ?(?=\S)\X|\s", regex.V1)
 _LONGEST_COMPARED = 200_000
 # Aligning takes time with the product of the lengths. Past this many tokens, the rest is not shown.
 _MOST_ALIGNED = 25_000
+_MOST_PAIRS = 10_000_000
 _LONGEST_WHOLE = 3000
 _CONTEXT = 200
 LONGEST_SHOWN = 6000
@@ -32,15 +33,19 @@ def mark(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     if keys[0] == keys[1]:
         keys = tokens
     shared = next((at for at, (a, b) in enumerate(zip(*keys, strict=False)) if a != b), min(map(len, keys)))
-    spans = [(True, 0, shared, 0, shared)]
-    for edit in Levenshtein.opcodes(*(side[shared : shared + _MOST_ALIGNED] for side in keys)):
-        ends = (edit.src_start, edit.src_end, edit.dest_start, edit.dest_end)
-        spans.append((edit.tag == "equal", *(shared + end for end in ends)))  # type: ignore[arg-type]
+    rests = [side[shared : shared + _MOST_ALIGNED] for side in keys]
+    # Indel finds every match, but needs memory for each pair of tokens; Levenshtein does not.
+    short = len(rests[0]) * len(rests[1]) <= _MOST_PAIRS
+    edits = Indel.opcodes(rests[0], rests[1]) if short else Levenshtein.opcodes(rests[0], rests[1])
+    left, right = [(True, 0, shared)], [(True, 0, shared)]
+    for index, edit in enumerate(edits):
+        # One comma in common, between two changes, is chance.
+        lone = edit.src_end - edit.src_start == 1 and rests[0][edit.src_start] in ",." and 0 < index < len(edits) - 1
+        same = edit.tag == "equal" and not lone
+        left.append((same, shared + edit.src_start, shared + edit.src_end))
+        right.append((same, shared + edit.dest_start, shared + edit.dest_end))
     fold = max(map(len, texts)) > _LONGEST_WHOLE
-    return (
-        _pieces(tokens[0], [(span[0], span[1], span[2]) for span in spans], len(old), fold),
-        _pieces(tokens[1], [(span[0], span[3], span[4]) for span in spans], len(new), fold),
-    )
+    return _pieces(tokens[0], left, len(old), fold), _pieces(tokens[1], right, len(new), fold)
 
 
 def unmarked(text: str) -> list[Piece]:
