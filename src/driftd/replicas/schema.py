@@ -16,22 +16,26 @@ _FIND = text(
 
 
 def ensure_queue(database: Database) -> None:
-    """Create or upgrade the tables, all or nothing. Processes that start together take turns."""
+    """Create or upgrade the tables. Each step has its own transaction, as a new enum value must be committed first."""
     files = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
-    with database.write() as tx:
-        tx.execute(select(func.pg_advisory_xact_lock(key_of("queue schema"))))
-        exists, comment = tx.execute(_FIND).one()
-        if not exists:
-            _apply(tx, SchemaManager.get_schema(), files[-1].name)
-        elif comment and comment.startswith(_MARK):  # or else another application's, which upgrades them itself
-            pending = [file for file in files if file.name > comment.removeprefix(_MARK)]
-            # A release's last step removes what older processes still call, so it waits for the next upgrade.
-            while pending and "_post_" in pending[-1].name:
-                pending.pop()
-            for file in pending:
-                _apply(tx, file.read_text("utf-8"), file.name)
+    while True:
+        with database.write() as tx:
+            tx.execute(select(func.pg_advisory_xact_lock(key_of("queue schema"))))  # replicas start together
+            if (step := _next_step(tx, files)) is None:
+                return
+            script, reached = step
+            tx.exec_driver_sql(script.replace("%", "%%"))
+            tx.exec_driver_sql(f"COMMENT ON TABLE procrastinate_jobs IS '{_MARK}{reached}'")
 
 
-def _apply(tx: Connection, script: str, reached: str) -> None:
-    tx.exec_driver_sql(script.replace("%", "%%"))
-    tx.exec_driver_sql(f"COMMENT ON TABLE procrastinate_jobs IS '{_MARK}{reached}'")
+def _next_step(tx: Connection, files: list[Path]) -> tuple[str, str] | None:
+    exists, comment = tx.execute(_FIND).one()
+    if not exists:
+        return SchemaManager.get_schema(), files[-1].name
+    if not (comment or "").startswith(_MARK):  # another application's, which upgrades them itself
+        return None
+    pending = [file for file in files if file.name > comment.removeprefix(_MARK)]
+    # A release's last step removes what older processes still call, so it waits for the next upgrade.
+    if all("_post_" in file.name for file in pending):
+        return None
+    return pending[0].read_text("utf-8"), pending[0].name

@@ -1,0 +1,1 @@
+"""Faults done to real driftd processes, and what must be true afterwards."""
