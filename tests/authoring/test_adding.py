@@ -1,4 +1,6 @@
+import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +92,13 @@ def test_a_stored_answer_becomes_what_is_expected(project, provider):
     project.save(judge={"provider": "main", "model": "judge"})
     add(project, "--from-run", run, "--case", "c3")
     assert last_case(project).checks[0].value.endswith("approved answer: Certainly, here is the answer to q3")
+
+
+def test_the_guides_cases_and_command_work(project):
+    guide = (Path(__file__).parents[2] / "docs" / "writing-cases.md").read_text(encoding="utf-8")
+    project.save(judge={"provider": "main", "model": "judge"})
+    project.write("cases.yaml", re.search(r"```yaml\n(.*?)```", guide, re.DOTALL)[1])
+    command = re.search(r"```sh\ndriftd (cases add.*?)```", guide, re.DOTALL)[1].replace("\\\n", "")
+    outcome = project.cli(*shlex.split(command))
+    assert "driftd accept support --reason 'Ticket 4812: promised cash after 30 days'" in outcome.stdout
+    assert project.json("validate")["monitors"][0]["cases"] == 6

@@ -62,7 +62,7 @@ def test_every_shape_gives_the_same_case(name):
 
 def test_rows_without_a_conversation_id_are_separate_and_only_the_users():
     log = read_log(
-        write("log.csv", table(["sender", "message"], ["Customer", FIRST], ["Bot", "Yes"], ["user", SECOND]))
+        write("log.csv", table(["sender", "message"], ["Customer", FIRST], ["Bot", "Yes"], ["ＵＳＥＲ:", SECOND]))
     )
     assert [found.turns for found in log.conversations] == [[FIRST], [SECOND]]
 

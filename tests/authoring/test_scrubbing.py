@@ -32,6 +32,7 @@ def scrubbed(text, **known):
         ("https://example.com/track?id=8812&t=abc", "https://example.com/track?removed1"),
         ("Hi, I'm Jane Doe. Jane's tent leaks", "Hi, I'm Firstname1 Lastname2. Firstname1's tent leaks"),
         ("my name is jane doe and teh zip broke", "my name is firstname1 lastname2 and teh zip broke"),
+        ("my\xa0name\xa0is\xa0jo, ｊｏ＠ａ．ｅｘａｍｐｌｅ", "my\xa0name\xa0is\xa0firstname1, person1@example.com"),
         ("tell jennifer that tom called", "tell firstname1 that firstname2 called"),
         ("this is mark from sales. cheers, bill", "this is firstname1 from sales. cheers, firstname2"),
         ("ask Dr. Brown or JOHN DOE", "ask Dr. Lastname1 or FIRSTNAME2 LASTNAME3"),

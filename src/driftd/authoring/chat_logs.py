@@ -1,6 +1,7 @@
 """What users said, from chat logs in their common shapes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -52,7 +53,7 @@ class Conversation:
     has_attachment: bool = False
 
     def add(self, role: str, content: Any) -> None:
-        from_user = role.strip().lower() in _USER_ROLES
+        from_user = role.lower() in _USER_ROLES
         parts = content if isinstance(content, list) else [content]
         if from_user and any(map(_is_attachment, parts)):
             self.has_attachment = True
@@ -178,9 +179,13 @@ def _role_of(fields: dict[str, Any]) -> str:
     for key in _ROLES:
         written = fields.get(key)
         role = written.get("role") if isinstance(written, dict) else written
-        if isinstance(role, str) and (role := role.strip().lower()) and (key == "role" or role in _KNOWN_ROLES):
+        if isinstance(role, str) and (role := _plain_role(role)) and (key == "role" or role in _KNOWN_ROLES):
             return role
     return ""
+
+
+def _plain_role(written: str) -> str:
+    return unicodedata.normalize("NFKC", written[:50]).strip().rstrip(".:").lower()
 
 
 def _first(fields: dict[str, Any], keys: Iterable[str], kind: Any) -> Any:

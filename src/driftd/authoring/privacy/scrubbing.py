@@ -1,5 +1,6 @@
 """Conversations with their personal details replaced."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from driftd.authoring.privacy.stand_ins import StandIns
 
 _CONTEXT_MESSAGES = 6
 _CONTEXT_LENGTH = 2_000
+# Unusual spaces and full-width ASCII. Each is one plain character, so positions hold.
+_VARIANT = regex.compile("[\xa0\u2000-\u200a\u202f\u3000\uff01-\uff5e]")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Scrubber:
 
 
 def _find(text: str, known_names: set[str], known_ids: set[str]) -> tuple[list[Detail], NameFinder]:
+    text = _VARIANT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     details = find_details(text)
     rest = _blanked(text, details)
     tokens = regex.finditer(r"[A-Za-z\d]++(?:[_/-][A-Za-z\d]++)*+", rest)

@@ -13,7 +13,7 @@ from driftd.authoring.promptfoo.nunjucks import as_javascript_text, dump, render
 from driftd.authoring.promptfoo.source import DATA_SUFFIXES, FILE, Source, listed
 from driftd.authoring.promptfoo.suite import Test
 from driftd.cases.models import Check
-from driftd.cases.parsing import LIST_CHECKS, MAX_CHECKS, parse_case
+from driftd.cases.parsing import LIST_CHECKS, MAX_CHECKS, check_type, parse_case
 from driftd.checks import compile_check
 from driftd.checks.schemas import looks_like_schema
 from driftd.errors import UserError
@@ -69,8 +69,8 @@ class Translator:
         if not any(check.weight for check in plain[:MAX_CHECKS]):
             if plain:
                 notes.lost("assertions of weight 0, with none beside them that could fail", test.id)
-            if test.assertions:
-                notes.changed("no check is left, so the case cannot fail and is watched for drift only", test.id)
+            bare = "no check is left" if test.assertions else "there is no assertion"
+            notes.changed(f"{bare}, so the case cannot fail and is watched for drift only", test.id)
             return (), None
         if threshold and not whole:
             notes.changed("the threshold now applies to the checks that are left, so its meaning differs", test.id)
@@ -95,7 +95,7 @@ class Translator:
         for assertion in assertions:
             kind = str(assertion.get("type"))
             try:
-                if kind.endswith("cost") and not priced:
+                if kind.lower().endswith("cost") and not priced:
                     raise Unsupported("driftd has no price list; set the provider's prices, and add the check")
                 (check,) = parse_case({"id": "-", "input": "", "checks": self._fields(assertion, test)}, {}).checks
                 compile_check(check, self._pin)
@@ -105,7 +105,7 @@ class Translator:
         return checks
 
     def _fields(self, assertion: dict[str, Any], test: Test) -> dict[str, Any]:
-        written, notes = str(assertion.get("type")), self.source.notes
+        written, notes = check_type(str(assertion.get("type"))), self.source.notes
         kind = written.removeprefix("not-")
         negation, kind = written.removesuffix(kind), kind.removesuffix(":cosine")
         if "transform" in assertion:
