@@ -8,7 +8,6 @@ import asyncio
 import logging
 import os
 import ssl
-import sys
 import time
 import zlib
 from collections.abc import Mapping
@@ -19,13 +18,12 @@ from typing import NamedTuple, cast
 from urllib.request import getproxies, proxy_bypass
 
 from driftd.answers import FaultKind
+from driftd.providers.lean_imports import lean_imports
 
-# httpx loads its own command line, with click, pygments and much of rich, unless that import fails.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-
-import aiohttp  # noqa: E402
-import httpx  # noqa: E402
-from httpx_aiohttp import AiohttpTransport  # noqa: E402
+with lean_imports():
+    import aiohttp
+    import httpx
+    from httpx_aiohttp import AiohttpTransport
 
 Headers = httpx.Headers
 

@@ -1,6 +1,9 @@
 """What the tables are made of."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
+from importlib import import_module
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -74,24 +77,19 @@ def upsert(tx: Connection, table: Table, rows: Sequence[dict[str, Any]], *, add:
     """Insert rows. Where a key exists, replace the other values, except `keep`; or `add` to them."""
     if not rows:
         return
-    statement: Any
-    if tx.dialect.name == "sqlite":
-        from sqlalchemy.dialects import sqlite
-
-        statement = sqlite.insert(table)
-    else:
-        from sqlalchemy.dialects import postgresql
-
-        statement = postgresql.insert(table)
     keys = table.primary_key.columns.keys()
-    changes = {
-        name: table.c[name] + statement.excluded[name] if add else statement.excluded[name]
-        for name in rows[0]
-        if name not in keys and name != keep
-    }
+    changing = tuple(name for name in rows[0] if name not in keys and name != keep)
     # Transactions that touch rows in one order cannot deadlock.
-    ordered = sorted(rows, key=lambda row: [row[key] for key in keys])
-    tx.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), ordered)
+    ordered = sorted(rows, key=itemgetter(*keys))
+    tx.execute(_upsert_statement(tx.dialect.name, table, changing, add), ordered)
+
+
+@functools.cache  # building one takes longer than running it
+def _upsert_statement(dialect: str, table: Table, changing: tuple[str, ...], add: bool) -> Executable:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    changes = {name: table.c[name] + insert.excluded[name] if add else insert.excluded[name] for name in changing}
+    statement: Executable = insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changes)
+    return statement
 
 
 def in_batches(keys: Iterable[T]) -> Iterator[list[T]]:
