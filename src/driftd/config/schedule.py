@@ -28,6 +28,7 @@ class Schedule:
     offset: float
 
     @classmethod
+    @functools.lru_cache(maxsize=16_384)  # the daemon asks for every monitor's, every second
     def of(cls, text: str, timezone: str = "UTC", jitter: float = 0.0, monitor: str = "") -> "Schedule":
         """Raise ValueError with the cause. Jitter delays all of a monitor's slots by the same share of it."""
         try:

@@ -1,5 +1,7 @@
 """The daemon, and its workers."""
 
+import gc
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -49,8 +51,16 @@ def _run_daemon(
     with open_runtime(config) as runtime:
         configure_logs(runtime.config.log_level)
         daemon = Daemon(runtime, worker=worker)
+        _keep_pauses_short()
         with daemon.running(address):
             if as_json:
                 host, port = daemon.address if address or not worker else (None, None)
                 print_json({"status": "working" if worker else "serving", "host": host, "port": port})
             signals.wait_for_stop(on_hangup=daemon.reload)
+
+
+def _keep_pauses_short() -> None:
+    """So that /metrics is answered promptly while runs are at work."""
+    gc.freeze()  # what start-up made stays, so no collection needs to visit it
+    gc.set_threshold(10_000)
+    sys.setswitchinterval(0.001)  # how long a thread waits for its turn after each read or write
