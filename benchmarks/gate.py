@@ -1,4 +1,4 @@
-"""The gate's error rate, power and cost on recorded answers: `python -m benchmarks.gate [--corpus FOLDER] [--gates N]`."""
+"""The gate's error rate, power and cost on recorded answers: `python -m benchmarks.gate`."""
 
 import argparse
 import random

@@ -47,7 +47,8 @@ def test_a_fluke_is_rerun_and_dismissed(edited, provider, failures):
 
 def test_a_provider_that_broke_for_both_arms_is_not_the_edits_fault(edited, provider):
     provider.breaks("q1", "q2")
-    assert edited.json("gate", "support")["status"] == "ok"
+    result = edited.json("gate", "support")
+    assert (result["status"], result["dismissed"]) == ("ok", 0)
 
 
 def test_a_gate_changes_nothing_but_the_candidates_verdict(edited, provider):

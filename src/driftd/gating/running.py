@@ -192,6 +192,7 @@ def _record(tx: Connection, result: RunResult, details: GateDetails) -> None:
     if trade_off := details.trade_off:
         message = f"Let the gate's regression through: {trade_off.reason}"
         events.add(tx, Event(name, now, "gate.trade_off", message, trade_off.author, result.id))
+    monitors.lock(tx, name)  # or a newer candidate, noted just now, would be overwritten
     state = monitors.find(tx, name)
     candidate = state.candidate if state else None
     if candidate and candidate.digest == details.candidate_digest and result.status != Status.INCONCLUSIVE:

@@ -24,6 +24,7 @@ _FIRST_TEST: dict[Scope, int] = {"case": BROKEN_BY, "tag": 4, "overall": 4}
 _SCOPE_SHARES: dict[Scope, float] = {"case": 0.5, "tag": 0.25, "overall": 0.25}
 _SIGNAL_SHARES = {"pass_rate": 0.8, "score": 0.2}
 _TRIES_OF_THE_PIN = 3  # before a case counts as failing in both arms
+_LENIENCE = 0.85  # few harmless cases stay suspect past the first rerun, so doubting those longer costs little
 _LAST_FOR_ONE_CASE = 6  # a tag is rerun this far on account of one case; the whole suite, never
 _LAST_ONCE_FAILED = 14  # when the verdict is in, further findings are worth fewer calls
 
@@ -147,6 +148,8 @@ class Trial:
             if subject.scope == "overall" or step >= _LAST_FOR_ONE_CASE:
                 found = [fall for fall in found if len(fall.fallen) > 1]
         needed = -NormalDist().inv_cdf(subject.level) * math.sqrt(min(0.6, step / self._last_step()))
+        if subject.scope == "case" and _STEPS[2] < step < self._last_step():
+            needed *= _LENIENCE
         return max((each for each in found if each.z >= needed), key=lambda each: each.z, default=None)
 
     def _is_suspect(self, subject: Subject) -> bool:
@@ -188,5 +191,5 @@ class Trial:
             standing = {subject: lead for subject in suspects if (lead := self._lead(subject))}
             status = Status.SUSPECTED if standing else Status.OK
         findings = tuple(standing[each].finding(each.scope, each.name) for each in self._subjects if each in standing)
-        dismissed = len(self._rerun - {*suspects, *self._confirmed})
+        dismissed = sum(not self._never_passes(each, "pin") for each in self._rerun - {*suspects, *self._confirmed})
         return Verdict(status, findings, frozenset(self._regressed), unsettled, dismissed)
