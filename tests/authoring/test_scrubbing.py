@@ -18,6 +18,7 @@ def scrubbed(text, **known):
         ("jdoe at gmail dot com or @jdoe_88", "person1@example.com or @person1"),
         ("call (415) 555-2671 or 415.555.2671", "call (202) 555-0101 or 202.555.0101"),
         ("+44 7700 900123, or 07700 900123", "+44 0005 550101, or 00005 550101"),
+        ("+1 (212) 555-0199 ext 4", "+1 (202) 555-0101 ext 4"),
         ("card 4111 1111 1111 1111 12/27 cvv 123", "card 0000 0000 0000 0018 12/27 cvv 001"),
         ("the card ending in 4242", "the card ending in 0001"),
         ("IBAN DE89 3704 0044 0532 0130 00 from my bank", "IBAN DE00 0000 0000 0000 0000 01 from my bank"),

@@ -126,7 +126,8 @@ def _claims(text: str, claimed: bytearray) -> Iterator[Detail]:
     yield from (found for found in _matches([("id", _ORDER)], rest()) if _is_whole_id(text, found))
     yield from _matches([("", _KEPT)], rest())
     for phone in phonenumbers.PhoneNumberMatcher(rest(), None):
-        yield Detail(phone.start, phone.end, "phone")
+        without_extension = regex.sub(r"[ ,;]*[\p{L}#~].*", "", phone.raw_string)
+        yield Detail(phone.start, phone.start + len(without_extension), "phone")
     for pattern in (_GROUPED_NUMBER, _NUMBER):
         for found in pattern.finditer(rest()):
             if regex.search(r"\d{3}|^[0+]", found[0]):  # else a list of small numbers

@@ -137,8 +137,11 @@ def _connection(source: Source, entry: dict[str, Any], config: dict[str, Any], n
     literal, variable = config.pop("apiKey", None), config.pop("apiKeyEnvar", None)
     if literal and (named := _FROM_ENV.fullmatch(str(literal))):
         literal, variable = None, named[1] or named[2]
-    literal = literal or source.mapping(source.config.get("env"), "env").get(variable or vendor.key or "")
-    server = urlsplit(url).hostname or "" if written and url else ""
+    literal = literal or source.mapping(source.config.get("env"), "env").get(str(variable or vendor.key))
+    try:
+        server = urlsplit(url).hostname or "" if written and url else ""
+    except ValueError:
+        raise Unsupported("its URL is not valid") from None
     local = server in ("localhost", "127.0.0.1", "::1")
     if not variable and config.pop("apiKeyRequired", True):
         # A server that had a key of its own must not be sent the vendor's.
