@@ -54,7 +54,7 @@ def _in_runs(tx: Connection, name: str) -> Iterator[str]:
     yield from (f"{name} served the slot {slot} again" for slot, n in slots.items() if n > 1 or slot[1] is None)
     told = Counter(
         payload["run"]["id"] if "run" in payload else (topic, payload["incident"]["id"], payload["incident"]["run_id"])
-        for topic, payload in tx.execute(select(outbox.outbox.c["topic", "payload"]).filter_by(monitor=name))
+        for topic, payload in tx.execute(select(*outbox.outbox.c["topic", "payload"]).filter_by(monitor=name))
     )
     yield from (f"{news} was announced {n} times" for news, n in told.items() if n > 1)
 

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from sqlalchemy import Connection
+
 from benchmarks.faults.invariants import settle, violations
 from benchmarks.faults.world import CASES, SAMPLES, World, unheeded
 from driftd.store import baselines, incidents, monitors
@@ -93,7 +95,7 @@ def kill_round(world: World, seed: int) -> Outcome:
     return outcome
 
 
-def _baseline_answers(tx: Any) -> int:
+def _baseline_answers(tx: Connection) -> int:
     state, unfinished = monitors.find(tx, "support"), baselines.unfinished(tx, "support")
     baseline_id = unfinished.id if unfinished else state and state.baseline_id
     return sum(baselines.counts(tx, baseline_id, graded=True).values()) if baseline_id else 0

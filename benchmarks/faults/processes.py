@@ -101,6 +101,7 @@ class Process:
 def _become(folder: Path, arguments: Sequence[str], conditions: Conditions, output: Connection) -> None:
     os.dup2(output.fileno(), 1)
     os.dup2(output.fileno(), 2)
+    sys.stdout = os.fdopen(1, "w", closefd=False)  # the inherited one may believe that it is a file
     os.chdir(folder)
     os.environ.update(conditions.env)
     if file := conditions.clock_file:

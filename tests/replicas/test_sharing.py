@@ -100,6 +100,17 @@ def test_a_rolling_update_moves_the_timetable_and_the_pin_once(world):
     world.until(lambda: len(world.read(events.recent, "support", 9, types=["candidate.found"])) == 2)
 
 
+def test_a_newer_process_whose_files_are_broken_takes_nothing_over(world):
+    world.save()
+    sound = world.start("serve")
+    world.await_verdicts()
+    (world.save(world.folder / "new") / "cases.yaml").write_text("- id: [")
+    broken = world.start("worker", folder=world.folder / "new").ready()
+    assert broken.logged("standing by")
+    settle(world)
+    assert not sound.logged("standing by")
+
+
 def test_a_database_restart_loses_no_run_and_a_worker_follows_its_config(world, postgres):
     world.save()
     crew = [world.start("serve").ready(), world.start("worker").ready()]

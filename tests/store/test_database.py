@@ -120,6 +120,15 @@ def test_of_two_outcomes_that_began_from_one_state_only_the_first_is_stored(stor
         store.insist(lambda tx: monitors.advance(tx, seen, status="drift"))
 
 
+def test_a_write_that_commits_but_seems_to_fail_doubles_no_answer_and_no_run(runtime, project, monkeypatch):
+    insist = Database.insist
+    monkeypatch.setattr(Database, "insist", lambda self, store: [insist(self, store) for _ in range(2)][-1])
+    assert [project.json(command, "support")["passed"] for command in ("baseline", "run")] == [100, 5]
+    with runtime.database.read() as tx:
+        assert counters.value(tx, "support", "runs", "ok") == 1
+        assert len(runs.samples(tx, runs.recent(tx, "support", 1)[0].id)) == 5
+
+
 def test_a_locked_sqlite_file_is_waited_out_for_as_long_as_patience_lasts(tmp_path, monkeypatch):
     monkeypatch.setattr(database, "BUSY_TIMEOUT_SECONDS", 0.02)
     path = tmp_path / "driftd.db"

@@ -1,5 +1,6 @@
 """The clock. A job only wakes a monitor: what is due, and whether it was done, is in the store."""
 
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -9,7 +10,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from driftd.config.models import Config
-from driftd.config.schedule import Schedule
+from driftd.config.schedule import DAY, Schedule
 from driftd.errors import UserError
 
 log = structlog.get_logger(__name__)
@@ -54,6 +55,22 @@ class Clock:
     def stop(self) -> None:
         if self._scheduler.running:
             self._scheduler.shutdown(wait=False)
+
+
+class SteadyClock:
+    """Tells when the time has leapt ahead, as all history would then look old enough to remove."""
+
+    def __init__(self, now: Callable[[], float], elapsed: Callable[[], float] = time.monotonic) -> None:
+        self._now, self._elapsed = now, elapsed
+        self._offset = now() - elapsed()
+        self._doubted_until = elapsed()
+
+    def is_trusted(self) -> bool:
+        """A leap of over a day is believed once it has stood for a day."""
+        before, self._offset = self._offset, self._now() - self._elapsed()
+        if self._offset - before > DAY:
+            self._doubted_until = self._elapsed() + DAY
+        return self._elapsed() >= self._doubted_until
 
 
 def survive(task: str, do: Callable[[], object]) -> None:

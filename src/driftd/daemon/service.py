@@ -15,7 +15,7 @@ from driftd.daemon.attending import monitors_with_work
 from driftd.daemon.dispatch import ThreadDispatcher
 from driftd.daemon.reloading import Reloader
 from driftd.daemon.roster import Alone, Roster
-from driftd.daemon.scheduling import Clock, survive
+from driftd.daemon.scheduling import Clock, SteadyClock, survive
 from driftd.errors import UserError
 from driftd.liveness import DaemonHealth
 from driftd.monitoring import timetable
@@ -56,6 +56,7 @@ class Daemon:
         self._reloader = Reloader(runtime, self.health, self._roster)
         self._dispatcher = ThreadDispatcher(runtime, self._roster)
         self._clock = Clock(self._wake)
+        self._steady = SteadyClock(runtime.now)
         self._followed: Config | None = None
         self._turn = threading.Lock()
 
@@ -115,6 +116,9 @@ class Daemon:
         (self._sharing or self._dispatcher).wake(names)
 
     def _prune(self) -> None:
+        if not self._steady.is_trusted():
+            log.warning("the clock leapt ahead, so retention waits for a day")
+            return
         with suppress(BusyError), self.runtime.locks.hold("retention"):
             prune(self.runtime)
 

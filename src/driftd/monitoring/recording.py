@@ -1,5 +1,6 @@
 """Collecting a baseline's samples. Each is stored as it arrives, so an interrupted recording pays for none twice."""
 
+import itertools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -66,7 +67,7 @@ def record(database: Database, sampler: Sampler, baseline_id: int, case_ids: Col
             recording.note(batch)
             answered = [sample for sample in batch if sample.answer]
             recording.latest = (recording.latest + answered)[-200:]
-            _keep(database, sampler, partial(baselines.add_samples, baseline_id=baseline_id, samples=answered))
+            _keep(database, sampler, _adding_once(baseline_id, answered))
         graded, held = _counts(database, baseline_id)
         if all(graded.get(case_id, 0) >= target for case_id in case_ids):
             break
@@ -117,6 +118,20 @@ def _grade_held(
         recording.note([sample for _, sample in batch])
         graded = {row: sample for row, sample in batch if sample.passed is not None}
         _keep(database, sampler, partial(baselines.store_grades, graded=graded))
+
+
+def _adding_once(baseline_id: int, answered: Sequence[Sample]) -> Callable[[Connection], None]:
+    """A write may commit and still seem to fail, if the connection breaks just then."""
+    attempts = itertools.count()
+
+    def add(tx: Connection) -> None:
+        if next(attempts) and answered:
+            case_id = answered[0].case_id
+            if answered[0] in baselines.samples(tx, baseline_id, [case_id], ungraded_too=True).get(case_id, ()):
+                return
+        baselines.add_samples(tx, baseline_id, answered)
+
+    return add
 
 
 def _keep(database: Database, sampler: Sampler, store: Callable[[Connection], None]) -> None:

@@ -15,6 +15,7 @@ import psycopg
 import structlog
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Status
+from procrastinate.types import JSONDict
 from sqlalchemy import Connection, func, select, text
 
 from driftd.monitoring.runtime import Runtime, lock_of
@@ -48,8 +49,8 @@ class Queue:
         engine = self._database.engine
         settings = engine.dialect.create_connect_args(engine.url)[1]
         settings.pop("context", None)  # SQLAlchemy's own adapters
-        pool = {"min_size": 1, "max_size": 2, "timeout": 5.0}
-        self._app = procrastinate.App(connector=procrastinate.PsycopgConnector(kwargs=settings, **pool))
+        connector = procrastinate.PsycopgConnector(kwargs=settings, min_size=1, max_size=2, timeout=5.0)
+        self._app = procrastinate.App(connector=connector)
         self._deferring = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
 
     def start(self, begin: Callable[[str], Future[None]]) -> None:
@@ -84,8 +85,9 @@ class Queue:
     def _defer(self, tx: Connection, queue: str, names: Collection[str]) -> None:
         if names:
             jobs = self._deferring.configure_task(_TASK, queue=queue, connection=tx.connection.driver_connection)
+            arguments: list[JSONDict] = [{"monitor": name} for name in sorted(names)]
             try:
-                jobs.batch_defer(*({"monitor": name} for name in sorted(names)))
+                jobs.batch_defer(*arguments)
             except ConnectorException as error:
                 raise StoreError(f"database {self._database.name}: {_cause(error)}") from None
 

@@ -20,6 +20,7 @@ log = structlog.get_logger(__name__)
 
 # Less than this is as likely to be the query's own delay.
 _NOTABLE_SKEW_SECONDS = 5.0
+_AGES = 1e10
 
 
 class SharedRoster:
@@ -38,11 +39,13 @@ class SharedRoster:
 
     def announce(self, config: Config, pins: Mapping[str, str]) -> None:
         versions = {name: _version(config, name, pins.get(name, "")) for name in config.monitors}
+        # Files that cannot be read rank below all that can, so a broken update takes nothing over.
+        unreadable = {(name, of): time.time() - _AGES for name, of in versions.items() if name not in pins}
         with self._guard:
             if versions != self._versions:
                 with self._database.coordinate() as tx:
                     replicas.forget_silent(tx)
-                    self._ages = replicas.announce(tx, self.id, versions, {})
+                    self._ages = replicas.announce(tx, self.id, versions, unreadable)
                 self._versions = versions
         self.beat()
 

@@ -28,7 +28,7 @@ _SERVER_START = cast(extract("epoch", func.pg_postmaster_start_time()), Double)
 
 
 def server_uptime(tx: Connection) -> float:
-    return abs(tx.execute(select(SERVER_TIME - _SERVER_START)).scalar_one())
+    return abs(float(tx.execute(select(SERVER_TIME - _SERVER_START)).scalar_one()))
 
 
 def touch(tx: Connection, replica: str) -> float | None:

@@ -36,6 +36,15 @@ class Memory(Struct, kw_only=True):
     models: list[str] = []
     frozen: bytearray = bytearray()  # by case: its baseline is known to take no more answers
 
+    def rewind(self, now: float) -> None:
+        """After the clock was set back, waits go on from now, rather than from when it has caught up."""
+        for claim in self.claims:
+            if (ahead := claim.checked - now) > 0:
+                claim.checked, claim.due = now, claim.due and claim.due - ahead
+        for times in (self.since, self.floors_tried):
+            times.update({key: now for key, at in times.items() if at > now})
+        self.ledger.month_began = min(self.ledger.month_began, now)
+
 
 def recall(stored: bytes, signature: int) -> Memory:
     """Empty if it cannot be read, or was made for other cases."""

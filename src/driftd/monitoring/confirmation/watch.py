@@ -38,6 +38,7 @@ class Watch:
     def run(self, occasion: Occasion, source: Source) -> Assessment:
         subjects, memory, now = self._subjects, self._memory, source.now()
         memory.claims = incidents.reconciled(memory.claims, occasion.standing, subjects)
+        memory.rewind(now)
         memory.ledger.turn_month(now)
         stood = [claim for claim in memory.claims if claim.due is None]
         first_pass = source.draw(dict.fromkeys(subjects.sets[occasion.case_set], 1))
