@@ -1,5 +1,6 @@
 """What is measured on one answer. Nothing here depends on a language, or on spaces between words."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -24,6 +25,7 @@ _TOKEN = re.compile(rb"[\xe0-\xf4][\x80-\xbf]+|[\w\x80-\xdf]{1,24}|[^ ]")
 _JSON_START = re.compile(r'[\[{]\s*[\[{"]')
 _HEAD, _TAIL = 64, 16  # tokens read from the two ends of a long answer
 _BYTES_PER_TOKEN = 8
+_LONGEST_REMEMBERED = 400
 _LONGEST_PARSED = 200_000
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -39,22 +41,33 @@ class Features(NamedTuple):
 
 
 def features_of(answer: Answer) -> Features:
-    text = answer.text
-    content = text.encode(errors="replace")
     calls = b"".join(b"\n" + _canonical([call.name, call.arguments]) for call in answer.tool_calls)
     tools = ", ".join(sorted({f"{call.name}({_keys(call.arguments)})" for call in answer.tool_calls}))
-    usage = answer.usage
+    size, usage = len(answer.text) + len(calls), answer.usage
+    grams, openings, identity, shape, script = (_remembered if size <= _LONGEST_REMEMBERED else _of_content)(
+        answer.text, calls
+    )
     prompt_tokens = str(usage.prompt) if usage.prompt and not answer.transcript else ""
-    tokens = _tokens(content + calls)
     return Features(
-        grams=_grams(tokens),
-        openings=tuple(crc32(b" ".join(tokens[:count])) for count in range(1, OPENINGS + 1)),
-        identity=crc32(calls, crc32(content)),
-        traits=(answer.finish.value, tools or "no tool", _shape(text), _script(text), prompt_tokens),
-        length=math.log(4 + len(text) + len(calls)),
+        grams=grams,
+        openings=openings,
+        identity=identity,
+        traits=(answer.finish.value, tools or "no tool", shape, script, prompt_tokens),
+        length=math.log(4 + size),
         reasoning=None if usage.reasoning is None else math.log(4 + max(0, usage.reasoning)),
         first_token={token: math.exp(value) for token, value in answer.logprobs.items() if value <= 0},
     )
+
+
+def _of_content(text: str, calls: bytes) -> tuple[Array, tuple[int, ...], int, str, str]:
+    content = text.encode(errors="replace") + calls
+    tokens = _tokens(content)
+    openings = tuple(crc32(b" ".join(tokens[:count])) for count in range(1, OPENINGS + 1))
+    return _grams(tokens), openings, crc32(content), _shape(text), _script(text)
+
+
+# Short answers recur, and a confirmation reads the same ones again after each batch.
+_remembered = functools.lru_cache(maxsize=4096)(_of_content)
 
 
 def _tokens(content: bytes) -> list[bytes]:
