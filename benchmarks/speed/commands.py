@@ -22,7 +22,7 @@ QUIET = (
     "history",
     "show {monitor}",
     "review --json",
-    "export -o runs.csv",
+    "export --rows runs -o runs.csv",
     "export {monitor} --rows answers -o answers.jsonl",
     "cases log {monitor}",
     "cases import chats.jsonl -o drafts.yaml",

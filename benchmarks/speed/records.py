@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from benchmarks.speed.project import MONITOR, Project
 from driftd.config.schedule import DAY
 from driftd.monitoring import profiling
+from driftd.monitoring.pinned import read_pinned
 from driftd.monitoring.pinning import Decision, put_in_use
-from driftd.monitoring.running import read_pinned
 from driftd.pins.working import read_working
 from driftd.store import baselines, monitors, pins, runs
 from driftd.store.pins import Provenance

@@ -53,6 +53,8 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)  # spares the last collections, of objects that go with the process anyway
     # NumPy's matrices here are small, and its idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Finding them reads the metadata of every installed package, and they would be shown the config's secrets.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
 def main() -> None:

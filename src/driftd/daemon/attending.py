@@ -16,8 +16,9 @@ from driftd.findings import Status
 from driftd.gating.automatic import gate_candidate
 from driftd.monitoring import timetable
 from driftd.monitoring.confirmation import CaseSet
+from driftd.monitoring.pinned import read_pinned
 from driftd.monitoring.pinning import Decision, record_baseline
-from driftd.monitoring.running import NoCanaryError, read_pinned, run_monitor
+from driftd.monitoring.running import NoCanaryError, run_monitor
 from driftd.monitoring.runtime import Runtime
 from driftd.monitoring.sampler import providers_of
 from driftd.pins.working import read_working

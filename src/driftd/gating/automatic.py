@@ -7,8 +7,8 @@ from driftd.findings import Status
 from driftd.gating.running import Occasion, gate_against_pin
 from driftd.history.changes import changes_between
 from driftd.monitoring.candidates import note_working
+from driftd.monitoring.pinned import read_pinned
 from driftd.monitoring.pinning import Decision, accept
-from driftd.monitoring.running import read_pinned
 from driftd.monitoring.runtime import Runtime
 from driftd.pins.working import Working, read_working
 from driftd.store import events, incidents, monitors, rollbacks

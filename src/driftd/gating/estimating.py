@@ -5,7 +5,7 @@ from driftd.gating.arms import under_pinned_cases
 from driftd.gating.base_ref import read_against_commit
 from driftd.gating.running import Occasion, unedited
 from driftd.monitoring.estimates import Estimate, estimate_samples
-from driftd.monitoring.running import read_pinned
+from driftd.monitoring.pinned import read_pinned
 from driftd.monitoring.runtime import Runtime
 from driftd.pins.pin import Pin
 from driftd.pins.working import read_working

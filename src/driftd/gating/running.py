@@ -22,7 +22,7 @@ from driftd.history.changes import Changes, changes_between
 from driftd.monitoring import summaries
 from driftd.monitoring.actions import in_turn
 from driftd.monitoring.candidates import edited_working, note_working
-from driftd.monitoring.running import read_pinned
+from driftd.monitoring.pinned import read_pinned
 from driftd.monitoring.runtime import Progress, Runtime, no_progress
 from driftd.pins.pin import Pin
 from driftd.pins.working import Working, read_working

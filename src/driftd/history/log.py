@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from driftd.errors import UserError
 from driftd.formats.problems import quoted
-from driftd.monitoring.running import read_pinned
+from driftd.monitoring.pinned import read_pinned
 from driftd.store import events, health, pins, rollbacks
 from driftd.store.events import Event
 from driftd.store.pins import PinRecord

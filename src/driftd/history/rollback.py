@@ -6,8 +6,8 @@ from driftd.errors import UserError
 from driftd.history.log import find_pin, predecessor
 from driftd.history.restoring import Restoration, plan_restoration, written
 from driftd.history.settings import Settings
+from driftd.monitoring.pinned import read_pinned
 from driftd.monitoring.pinning import Decision, put_in_use, require_consent
-from driftd.monitoring.running import read_pinned
 from driftd.monitoring.runtime import Runtime
 from driftd.pins.sources import relative_name
 from driftd.store import baselines, events, pins, rollbacks

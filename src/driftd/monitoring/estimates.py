@@ -10,7 +10,7 @@ from driftd.cases.models import Case
 from driftd.checks import extra_calls
 from driftd.config.models import Config
 from driftd.monitoring import summaries
-from driftd.monitoring.running import read_pinned
+from driftd.monitoring.pinned import read_pinned
 from driftd.monitoring.runtime import Runtime
 from driftd.monitoring.sampler import providers_of
 from driftd.pins.changes import keeps_answers, reusable_cases

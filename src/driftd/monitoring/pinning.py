@@ -11,8 +11,8 @@ from driftd.findings import Status
 from driftd.monitoring import causes, profiling, summaries
 from driftd.monitoring.confirmation import Policy, outlook
 from driftd.monitoring.incident_log import close_as_accepted
+from driftd.monitoring.pinned import Pinned, read_pinned
 from driftd.monitoring.recording import Recording, record
-from driftd.monitoring.running import Pinned, read_pinned
 from driftd.monitoring.runtime import Progress, Runtime, no_progress
 from driftd.monitoring.sampler import Sampler
 from driftd.pins.changes import case_changes, keeps_answers, reusable_cases

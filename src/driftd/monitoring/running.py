@@ -1,7 +1,6 @@
 """One run of a monitor: sample the pin, let the confirmation loop judge, and store all of it at once."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
@@ -15,38 +14,18 @@ from driftd.monitoring.announcing import announce_run
 from driftd.monitoring.confirmation import Policy, Watch, daily_call_cap
 from driftd.monitoring.confirmation.contract import Assessment, CaseSet, Occasion, Standing, Trigger
 from driftd.monitoring.incident_log import apply_changes
+from driftd.monitoring.pinned import Pinned, read_pinned
 from driftd.monitoring.runtime import Progress, Runtime, no_progress
 from driftd.monitoring.sampler import Sampler
 from driftd.monitoring.source import DailyCap, LiveSource
-from driftd.pins.pin import Pin
 from driftd.results import RunResult
-from driftd.store import baselines, counters, health, incidents, monitors, pins, runs
+from driftd.store import baselines, counters, health, incidents, monitors, runs
 from driftd.store.health import CaseHealth
 from driftd.store.monitors import MonitorState
 
 
 class NoCanaryError(UserError):
     """A canary run was asked of a pin with no canary case."""
-
-
-@dataclass(frozen=True)
-class Pinned:
-    """A monitor's pin and baseline, as they stood when work began."""
-
-    state: MonitorState
-    pin: Pin
-    pin_id: int
-    digest: str
-    baseline_id: int
-
-
-def read_pinned(tx: Connection, name: str) -> Pinned:
-    state = monitors.find(tx, name)
-    if state is None or state.pin_id is None or state.baseline_id is None:
-        raise UserError(f"{name}: there is no baseline yet; record one with `driftd baseline {name}`")
-    return Pinned(
-        state, pins.content(tx, state.pin_id), state.pin_id, pins.get(tx, state.pin_id).digest, state.baseline_id
-    )
 
 
 def run_monitor(

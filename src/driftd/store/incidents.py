@@ -3,7 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import Column, Connection, Double, ForeignKey, Table, Text, select
+from sqlalchemy import Column, Connection, Double, ForeignKey, Index, Table, Text, select, text
 
 from driftd.findings import Finding, Kind
 from driftd.store.columns import Id, Json, columns_of, first_record, metadata, records
@@ -25,6 +25,7 @@ incidents = Table(
     Column("resolution", Text),
     Column("causes", Json(tuple[str, ...]), nullable=False),
     Column("findings", Json(tuple[Finding, ...]), nullable=False),
+    Index("uq_incidents_open", "monitor", "subject", unique=True, sqlite_where=text("closed_at IS NULL")),
 )
 
 

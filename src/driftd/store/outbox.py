@@ -31,7 +31,7 @@ outbox = Table(
     Column("delivered_at", Double),
     Column("last_error", Text),
     Column("payload", Json(dict[str, Any]), nullable=False),
-    Index(None, "receiver", "monitor", "next_attempt_at", sqlite_where=_WAITING, postgresql_where=_WAITING),
+    Index(None, "receiver", "monitor", "next_attempt_at", sqlite_where=_WAITING),
 )
 
 

@@ -1,7 +1,5 @@
 """Every table, for what must treat them all alike."""
 
-from sqlalchemy import Index, text
-
 from driftd.store import (  # noqa: F401  (each defines tables)
     baselines,
     counters,
@@ -22,7 +20,8 @@ from driftd.store.columns import metadata
 
 __all__ = ["metadata"]
 
-# Not beside its table, since an option for PostgreSQL loads that dialect, and every command would wait for it.
-_OPEN = text("closed_at IS NULL")
-_column = incidents.incidents.c
-Index("uq_incidents_open", _column.monitor, _column.subject, unique=True, sqlite_where=_OPEN, postgresql_where=_OPEN)
+# A partial index names only SQLite where it is defined: naming PostgreSQL loads that dialect, in every command.
+for table in metadata.tables.values():
+    for index in table.indexes:
+        if "sqlite_where" in index.dialect_kwargs:
+            index.dialect_kwargs["postgresql_where"] = index.dialect_kwargs["sqlite_where"]

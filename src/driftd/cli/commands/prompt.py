@@ -52,7 +52,7 @@ def diff(
     from driftd.cli.session import open_runtime
     from driftd.history.changes import case_diff, changes_between
     from driftd.history.log import find_pin
-    from driftd.monitoring.running import read_pinned
+    from driftd.monitoring.pinned import read_pinned
     from driftd.pins.working import read_working
     from driftd.store import pins
 
