@@ -17,8 +17,8 @@ from driftd.cli import commands
 from driftd.cli.common import EXIT_INCONCLUSIVE, EXIT_USAGE, print_json, take_global_options
 from driftd.errors import UserError
 
-# By default the collector runs every 700 objects, and start-up alone makes a quarter of a million that all stay.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# By default the collector runs every 700 objects, and start-up alone makes well over 100,000 that all stay.
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 _PANELS = ["Set up", "Monitor", "Change", "Look", "Cases", "Operate"]
 
 

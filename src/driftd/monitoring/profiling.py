@@ -15,6 +15,8 @@ from driftd.store.database import Database
 
 Summary = tuple[str, Tally, bytes]
 
+_CASES_IN_MEMORY = 50
+
 
 def summarize(
     database: Database, baseline_id: int, pin: Pin, case_ids: Collection[str], joining: Sequence[Sample] = ()
@@ -23,7 +25,7 @@ def summarize(
     cases = {case.id: case for case in pin.cases}
     extra = summaries.by_case(joining)
     found = []
-    for batch in in_batches(case_ids):
+    for batch in in_batches(case_ids, _CASES_IN_MEMORY):
         with database.read() as tx:
             stored = baselines.samples(tx, baseline_id, batch)
         for case_id in batch:

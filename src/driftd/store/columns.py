@@ -92,8 +92,8 @@ def _upsert_statement(dialect: str, table: Table, changing: tuple[str, ...], add
     return statement
 
 
-def in_batches(keys: Iterable[T]) -> Iterator[list[T]]:
+def in_batches(keys: Iterable[T], size: int = _KEYS_PER_QUERY) -> Iterator[list[T]]:
     """Lists short enough for an IN clause."""
     listed = list(keys)
-    for start in range(0, len(listed), _KEYS_PER_QUERY):
-        yield listed[start : start + _KEYS_PER_QUERY]
+    for start in range(0, len(listed), size):
+        yield listed[start : start + size]
