@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -59,6 +60,8 @@ def _tune_process() -> None:
 
 def main() -> None:
     _tune_process()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an answer that the terminal cannot show must not cost the verdict
     try:
         build_app(*sys.argv[1:2])()
     except UserError as error:

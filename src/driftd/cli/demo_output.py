@@ -3,10 +3,11 @@
 from rich.console import Console
 from rich.text import Text
 
-from driftd.cli.run_output import badge, percent, print_run
+from driftd.cli.run_output import badge, print_run
 from driftd.demo.story import Stage
 from driftd.results import RunResult
 from driftd.text import counted
+from driftd.views.wording import percent
 
 
 def tell(stage: Stage, out: Console) -> dict[str, object]:
@@ -33,7 +34,7 @@ def tell(stage: Stage, out: Console) -> dict[str, object]:
         _heading(out, "No incident was confirmed")
     else:
         _heading(out, "4. Confirmed on fresh calls, and again after a wait: an incident opens")
-        print_run(stage.daemon.runtime.database, incident, out=out, hints=False)
+        print_run(stage.daemon.runtime.database, incident, out=out, shown=2, hints=False)
     return {"baseline": baseline, "quiet_runs": quiet, "runs_after_swap": swapped, "incident": incident}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -14,6 +15,7 @@ from driftd.store import runs
 from driftd.store.database import Database
 from driftd.text import counted, excerpt, printable, utc_time
 from driftd.views.comparisons import Comparison, Side, compare, moved_cases
+from driftd.views.wording import clauses, percent
 
 STYLES = {"ok": "green", "suspected": "yellow", "drift": "dark_orange", "regression": "red", "inconclusive": "magenta"}
 _MOST_FINDINGS = 8
@@ -22,10 +24,6 @@ _MOST_LISTED = 20
 
 def badge(status: str) -> Text:
     return Text(status, style=f"bold {STYLES.get(status, 'default')}")
-
-
-def percent(ratio: float | None) -> str:
-    return "-" if ratio is None else f"{ratio:.0%}"
 
 
 def print_run(
@@ -73,7 +71,11 @@ def print_run(
 
 def print_findings(out: Console, findings: Sequence[Finding], causes: Sequence[str]) -> None:
     for finding in findings[:_MOST_FINDINGS]:
-        out.print(Text.assemble("• ", badge(finding.kind), ": ", printable(finding.summary)))
+        headline, *details = clauses(printable(finding.summary))
+        since = f", since about {utc_time(finding.since)}" if finding.since else ""
+        out.print(Text.assemble("• ", badge(finding.kind), ": ", headline, since))
+        for detail in details:
+            out.print(Padding(detail, (0, 0, 0, 4), expand=False))
     if len(findings) > _MOST_FINDINGS:
         out.print(f"• and {len(findings) - _MOST_FINDINGS:,} more, in the --json output")
     for cause in causes:

@@ -1,19 +1,19 @@
 """Monitors' states and histories, for people."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from driftd.cli.common import console
-from driftd.cli.run_output import badge, percent, print_findings
+from driftd.cli.run_output import badge, print_findings
 from driftd.store.events import Event
 from driftd.store.runs import RunRecord
 from driftd.text import excerpt, printable, utc_time
-from driftd.views.status import NO_BASELINE, MonitorStatus
-
-_UNITS = ((86400, "d"), (3600, "h"), (60, "m"))
+from driftd.views.concerns import concerns
+from driftd.views.status import MonitorStatus
+from driftd.views.wording import percent, relative
 
 
 def print_statuses(statuses: Sequence[MonitorStatus], now: float) -> None:
@@ -21,14 +21,14 @@ def print_statuses(statuses: Sequence[MonitorStatus], now: float) -> None:
     table = _table("monitor", "status", "set", "passing", "baseline", "last verdict", "next run")
     for monitor in statuses:
         for index, (name, found) in enumerate(monitor.sets.items()):
-            verdict = Text(_relative(found.last_verdict_at, now), style="red" if found.stale else "")
+            verdict = Text(relative(found.last_verdict_at, now), style="red" if found.stale else "")
             table.add_row(
                 *((monitor.monitor, badge(monitor.status)) if index == 0 else ("", "")),
                 name,
                 percent(found.rates.pass_ratio),
                 percent(found.baseline_rates.pass_ratio),
                 verdict,
-                _relative(found.next_due_at, now),
+                relative(found.next_due_at, now),
             )
     out.print(table)
     for monitor in statuses:
@@ -37,8 +37,8 @@ def print_statuses(statuses: Sequence[MonitorStatus], now: float) -> None:
             out.print(f"\n{monitor.monitor}: incident {incident.id}, open since {utc_time(incident.opened_at)}{seen}")
             print_findings(out, incident.findings, incident.causes)
             out.print(f"Evidence: driftd show {incident.run_id}")
-        for remark in _remarks(monitor):
-            out.print(f"{monitor.monitor}: {printable(remark)}")
+        for concern in concerns(monitor):
+            out.print(f"{monitor.monitor}: {printable(concern.sentence)}")
 
 
 def print_history(records: Sequence[RunRecord], logged: Sequence[Event]) -> None:
@@ -57,35 +57,8 @@ def print_history(records: Sequence[RunRecord], logged: Sequence[Event]) -> None
         out.print(f"{utc_time(event.at)}  {event.monitor}  {event.type}{actor}  {excerpt(event.message)}")
 
 
-def _remarks(monitor: MonitorStatus) -> Iterator[str]:
-    name = monitor.monitor
-    if monitor.status == NO_BASELINE:
-        yield f"record a baseline with `driftd baseline {name}`"
-    if stale := [case_set for case_set, found in monitor.sets.items() if found.stale]:
-        yield f"no verdict on time for the {' and '.join(stale)} set; is `driftd serve` running?"
-    if monitor.recheck_at:
-        yield f"a finding waits to be confirmed again after {utc_time(monitor.recheck_at)}"
-    if monitor.candidate:
-        gate = f"gate: {monitor.candidate.gate_status}" if monitor.candidate.gate_status else "not gated yet"
-        yield f"the working files differ from the pin ({gate}); accept or revert them"
-    for fault in monitor.faults:
-        yield f"{fault.count:,} × {fault.kind} in the latest run: {fault.example}"
-    if monitor.erring_cases:
-        yield f"these cases keep erring: {excerpt(', '.join(monitor.erring_cases))}"
-    for model, date in monitor.retirements.items():
-        yield f"{model} retires on {utc_time(date)}"
-
-
 def _table(*headings: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in headings:
         table.add_column(heading, overflow="fold")
     return table
-
-
-def _relative(moment: float | None, now: float) -> str:
-    if moment is None:
-        return "-"
-    seconds = abs(moment - now)
-    size, unit = next((pair for pair in _UNITS if seconds >= 2 * pair[0]), (1, "s"))
-    return f"in {seconds // size:.0f}{unit}" if moment > now else f"{seconds // size:.0f}{unit} ago"

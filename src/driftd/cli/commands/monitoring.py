@@ -1,5 +1,6 @@
 """Commands that make calls or decisions: baseline, run, accept and ack."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -30,16 +31,7 @@ def baseline(
     as_json: JsonOption = False,
 ) -> None:
     """Pin the working files and record a baseline. The old one is kept."""
-    from driftd.cli.session import author, open_runtime, progress_bar
-    from driftd.monitoring.actions import baseline_now
-    from driftd.monitoring.pinning import Decision
-
-    with open_runtime(config) as runtime:
-        if dry_run:
-            return _estimate(runtime, monitor, "baseline", as_json)
-        with progress_bar() as progress:
-            result = baseline_now(runtime, monitor, Decision(author(), reason, accept_incident), progress=progress)
-        return _report(runtime, result, as_json)
+    _decide("baseline", monitor, reason, accept_incident, dry_run, config, as_json)
 
 
 @app.command(rich_help_panel="Monitor")
@@ -72,16 +64,7 @@ def accept(
     as_json: JsonOption = False,
 ) -> None:
     """Make the edited files, or today's behaviour, the new normal."""
-    from driftd.cli.session import author, open_runtime, progress_bar
-    from driftd.monitoring.actions import accept_now
-    from driftd.monitoring.pinning import Decision
-
-    with open_runtime(config) as runtime:
-        if dry_run:
-            return _estimate(runtime, monitor, "accept", as_json)
-        with progress_bar() as progress:
-            result = accept_now(runtime, monitor, Decision(author(), reason, accept_incident), progress=progress)
-        return _report(runtime, result, as_json)
+    _decide("accept", monitor, reason, accept_incident, dry_run, config, as_json)
 
 
 @app.command(rich_help_panel="Monitor")
@@ -102,6 +85,22 @@ def ack(
     else:
         for incident in seen:
             print(f"Acknowledged incident {incident.id} ({incident.kind}) of {monitor}.")
+
+
+def _decide(
+    work: "Work", monitor: str, reason: str, accept_incident: bool, dry_run: bool, config: Path | None, as_json: bool
+) -> None:
+    from driftd.cli.session import author, open_runtime, progress_bar
+    from driftd.monitoring.actions import accept_now, baseline_now
+    from driftd.monitoring.pinning import Decision
+
+    with open_runtime(config) as runtime:
+        if dry_run:
+            return _estimate(runtime, monitor, work, as_json)
+        act = accept_now if work == "accept" else baseline_now
+        with progress_bar() as progress:
+            result = act(runtime, monitor, Decision(author(), reason, accept_incident), progress=progress)
+        return _report(runtime, result, as_json)
 
 
 def _report(runtime: "Runtime", result: "RunResult", as_json: bool) -> None:
