@@ -13,7 +13,7 @@ from driftd.views.wording import percent
 def tell(stage: Stage, out: Console) -> dict[str, object]:
     """Return what happened. `incident` is the run that opened one, or None."""
     out.print(
-        "This is the real daemon, with no key and no network: its provider is a loopback server that replays\n"
+        "This is the real daemon, with no key and no network: its provider is a loopback server that replays "
         "recorded answers of SmolLM2-360M at random. Time is compressed to two runs a second. No verdict is scripted."
     )
     _heading(out, "1. The daemon records its first baseline")
@@ -44,10 +44,12 @@ def _heading(out: Console, text: str) -> None:
 
 def _print_line(out: Console, result: RunResult) -> RunResult:
     remark = ""
-    if result.dismissed:
-        remark = f"a fluke, dismissed after {counted(result.calls - result.passed - result.failed, 'fresh call')}"
+    if result.incidents:
+        remark = "confirmed again"
     elif result.recheck_at:
-        remark = "confirmed once; waiting, so that a bad five minutes pages nobody"
+        remark = "waiting out a possible blip"
+    elif result.dismissed:
+        remark = f"a fluke, dismissed by {counted(result.calls - result.passed - result.failed, 'fresh call')}"
     line = f"  {result.passed:2} of {result.passed + result.failed} passed  {result.calls:3} calls  "
     out.print(Text.assemble(line, badge(result.status), f"  {remark}".rstrip()))
     return result
