@@ -187,8 +187,11 @@ def _sharing(runtime: Runtime) -> "Queue":
 def _listen(address: tuple[str, int], setting: str) -> socket.socket:
     host, port = address
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
         )
     except OSError as error:
         raise UserError(f"{setting}: cannot listen on {host}:{port}: {error.strerror}") from None
+    # Connections inherit this. Without it, each reply's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
