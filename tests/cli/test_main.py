@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from driftd.monitoring import actions
 
 
@@ -30,3 +32,38 @@ def test_a_terminal_that_cannot_show_an_answer_still_gets_the_verdict(project, p
     )
     done = subprocess.run(command, cwd=project.folder, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stderr, "regression" in done.stdout) == (1, "", True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run"], "monitor"),
+        (["run", "support", "--bogus"], "--bogus"),
+        (["accept", "support"], "--reason"),
+        (["x"], "x"),
+    ],
+)
+def test_bad_usage_is_a_json_document_too(project, arguments, cause):
+    document = project.json(*arguments, code=2)
+    assert (document["status"], cause in document["errors"][0].lower()) == ("error", True)
+
+
+@pytest.mark.parametrize(("broken", "options", "code"), [((), (), 0), ((), ("--json",), 0), (("q0",), (), 1)])
+def test_a_closed_pipe_leaves_the_verdict_in_the_exit_code(project, provider, broken, options, code):
+    project.json("baseline", "support")
+    provider.breaks(*broken)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "driftd", "run", "support", *options]
+    done = subprocess.run(command, cwd=project.folder, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (code, b"")
+
+
+def test_an_outage_does_not_claim_an_earlier_finding(project, provider):
+    project.json("baseline", "support")
+    provider.breaks("q0")
+    assert "Still standing" not in project.cli("run", "support").stdout
+    provider.answer = lambda *_: 400
+    outcome = project.cli("run", "support")
+    assert (outcome.code, "Still standing" in outcome.stdout) == (3, True)

@@ -70,3 +70,8 @@ def test_the_pair_shown_is_typical_and_for_a_regression_shows_the_failure():
 def test_a_finding_is_cut_into_clauses_but_never_inside_a_quoted_answer():
     summary = 'Answers changed: longer; for example "no; never" instead of "yes"; since about 2030-01-01 00:00 UTC.'
     assert clauses(summary) == ["Answers changed: longer", 'for example "no; never" instead of "yes"']
+
+
+def test_a_checks_reason_stays_in_its_brackets():
+    summary = "It fell on the check number (has no number; expected 30); most in a."
+    assert clauses(summary) == ["It fell on the check number (has no number; expected 30)", "most in a"]

@@ -9,7 +9,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import typer
 from typer.core import TyperGroup
@@ -58,12 +58,32 @@ def _tune_process() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
 
+class _Output(io.FileIO):
+    """Drops what nobody reads any more, as after `| head`. Failing would exit with 1, which reads as a regression."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _forgiving(stream: TextIO) -> TextIO:
+    """Neither a closed pipe nor an answer that the terminal cannot show may cost the verdict."""
+    if stream is None or stream not in (sys.__stdout__, sys.__stderr__):
+        return stream
+    output = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(output, stream.encoding, "replace", line_buffering=True)
+
+
 def main() -> None:
     _tune_process()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # an answer that the terminal cannot show must not cost the verdict
+    sys.stdout, sys.stderr = _forgiving(sys.stdout), _forgiving(sys.stderr)
     try:
-        build_app(*sys.argv[1:2])()
+        # Typer reports bad usage by itself only when it stands alone, and then not in JSON.
+        sys.exit(build_app(*sys.argv[1:2])(standalone_mode="--json" not in sys.argv))
+    except typer.TyperException as error:
+        _fail([error.format_message()], EXIT_USAGE)
     except UserError as error:
         _fail(error.problems, EXIT_USAGE)
     except Exception as error:

@@ -43,9 +43,11 @@ def print_run(
     bill += "" if result.cost is None else f", costing {result.cost:.4g}"
     out.print(f"{result.passed:,} passed, {result.failed:,} failed, {counted(result.errors, 'error')}; {bill}")
     if result.dismissed:
-        out.print(f"Fresh samples showed {counted(result.dismissed, 'suspicion')} to be chance.")
+        out.print(f"Fresh samples did not bear out {counted(result.dismissed, 'suspicion')}.")
     for fault in result.faults:
         out.print(Text(f"{fault.count:,} × {fault.kind}: {printable(fault.example)}", style="magenta"))
+    if result.findings and result.status == Status.INCONCLUSIVE:
+        out.print("Still standing, though this run reached no verdict:")
     print_findings(out, result.findings, result.causes)
     if result.kind == "baseline" and result.status == Status.OK:
         _print_outlook(out, result)
