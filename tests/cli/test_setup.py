@@ -96,3 +96,11 @@ monitors:
 
 def test_the_example_is_valid(driftd):
     assert driftd("validate", "--config", str(EXAMPLE))[0] == 0
+
+
+def test_init_keeps_the_database_out_of_git_and_leaves_your_gitignore_alone(driftd):
+    assert ".gitignore" not in driftd("init", "new")[1]
+    assert Path("new/.gitignore").read_text() == "driftd.db*\n"
+    mine = write(".gitignore", "mine")
+    assert "Add the line driftd.db* to .gitignore" in driftd("init")[1]
+    assert mine.read_text() == "mine"

@@ -7,6 +7,8 @@ from pathlib import Path
 from driftd.errors import UserError
 from driftd.formats.files import shown
 
+_DATABASE_FILES = "driftd.db*"
+
 
 def refuse_existing(paths: Iterable[Path], advice: str) -> None:
     if taken := [path for path in paths if os.path.lexists(path)]:
@@ -25,3 +27,13 @@ def create_files(texts: Mapping[Path, str], advice: str) -> None:
     except OSError as error:
         failed = Path(error.filename or path)
         raise UserError(f"{shown(failed)}: cannot be written: {str(error.strerror).lower()}") from None
+
+
+def ignore_database(folder: Path) -> list[str]:
+    """Keeps the database out of git: it holds answers, and a checkout would swap it. Returns what is left to do."""
+    path = folder / ".gitignore"
+    if not os.path.lexists(path):
+        create_files({path: f"{_DATABASE_FILES}\n"}, "")
+    elif not os.access(path, os.R_OK) or _DATABASE_FILES.encode() not in path.read_bytes():
+        return [f"Add the line {_DATABASE_FILES} to .gitignore: the database does not belong in git."]
+    return []

@@ -25,14 +25,14 @@ def promptfoo(
 ) -> None:
     """Write a driftd project that sends the same messages and makes the same checks. It never overwrites a file."""
     from driftd.authoring.promptfoo.project import NOTES_FILE, convert
-    from driftd.project.creating import create_files
+    from driftd.project.creating import create_files, ignore_database
 
     project = convert(source)
     files = {output / name: text for name, text in project.files.items()}
     create_files(files, "name another folder with --output")
     steps = [] if output.resolve() == Path.cwd() else [f"cd {shlex.quote(str(output))}"]
     steps += [f"export {variable}=YOUR_KEY" for variable in project.variables if not os.environ.get(variable)]
-    steps += ["driftd validate", f"driftd baseline {next(iter(project.monitors))}"]
+    steps += [*ignore_database(output), "driftd validate", f"driftd baseline {next(iter(project.monitors))}"]
     if as_json:
         monitors = [{"name": name, "cases": number} for name, number in project.monitors.items()]
         written = {"status": "ok", "files": [str(path) for path in files], "monitors": monitors, "next": steps}

@@ -27,6 +27,7 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Write a starter project: a config, a prompt and six cases. It never overwrites a file."""
+    from driftd.project.creating import ignore_database
     from driftd.project.starter import CASES_FILE, PLACEHOLDER_MODEL, PROMPT_FILE, choose_endpoint, write_starter
 
     endpoint = choose_endpoint(kind, base_url, model, api_key_env)
@@ -38,6 +39,7 @@ def init(
         wanted = "the model" if endpoint.model == PLACEHOLDER_MODEL else "the URL, key variable and model"
         steps.append(f"In driftd.yaml, set {wanted} that your app uses.")
     steps += [
+        *ignore_database(folder),
         f"Put your system prompt in {PROMPT_FILE}, and your cases in {CASES_FILE}.",
         "driftd validate           # checks the files, and makes no call",
         "driftd baseline support   # records how the model answers today",
