@@ -226,3 +226,12 @@ def test_show_prints_a_stored_gate(edited, provider):
     shown = edited.cli("show", edited.json("gate", "support", code=1)["id"]).stdout
     assert "+You are a terse support assistant." in shown
     assert "candidate: 0 of 9 passed" in shown
+
+
+def test_a_tag_that_holds_a_broken_case_is_not_called_a_fluke(project, provider):
+    project.cases = [project.case(number) | {"tags": ["refunds"] if number < 2 else []} for number in range(6)]
+    pin(project)
+    project.write("prompt.txt", EDITED)
+    candidate_says(provider, lambda text: text == "q0" and "No idea.")
+    report = project.cli("gate", "support").stdout
+    assert ("1 case regressed" in report, "not confirmed" in report, "faded" in report) == (True, False, False)

@@ -65,7 +65,9 @@ def arm_figures(cases: Mapping[str, Case], pairs: Pairs, arm: Arm) -> ArmFigures
     )
 
 
-def tag_rows(cases: Sequence[Case], pairs: Pairs, regressed: Collection[str]) -> list[Row]:
+def tag_rows(
+    cases: Sequence[Case], pairs: Pairs, regressed: Collection[str], broken_cases: Collection[str]
+) -> list[Row]:
     tagged: defaultdict[str, list[str]] = defaultdict(list)
     for case in cases:
         for tag in case.tags if pairs.count(case.id) else ():
@@ -74,7 +76,8 @@ def tag_rows(cases: Sequence[Case], pairs: Pairs, regressed: Collection[str]) ->
     for tag, ids in tagged.items():
         sizes = rate_sizes(pairs, ids)
         before, after, interval = _change(pairs, sizes)
-        rows.append(Row(tag, before, after, sum(sizes.values()), interval, tag in regressed))
+        broken = sum(case in broken_cases for case in ids)
+        rows.append(Row(tag, before, after, sum(sizes.values()), interval, tag in regressed, regressed_cases=broken))
     return _worst_first(rows)
 
 

@@ -109,6 +109,8 @@ def _points_of(change: float) -> str:
 def _verdict(row: Row) -> str:
     if row.regressed:
         return "regressed"
+    if row.regressed_cases:
+        return f"{counted(row.regressed_cases, 'case')} regressed"
     if row.new:
         return "new"
     if row.interval is None:

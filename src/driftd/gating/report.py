@@ -36,6 +36,7 @@ class Row(Struct, frozen=True, omit_defaults=True):
     new: bool = False
     failure: str = ""  # why an answer of the candidate failed, or the last error
     answer: str = ""  # the start of that answer
+    regressed_cases: int = 0  # of a tag
 
     @property
     def change(self) -> float:

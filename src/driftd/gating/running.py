@@ -120,7 +120,11 @@ def run_gate(
         changes=changes,
         pin=figures.arm_figures(cases, pairs, "pin"),
         candidate=figures.arm_figures(cases, pairs, "candidate"),
-        tags=tuple(figures.tag_rows(basis.pin.cases, pairs, fallen_tags if status == Status.REGRESSION else ())),
+        tags=tuple(
+            figures.tag_rows(
+                basis.pin.cases, pairs, fallen_tags if status == Status.REGRESSION else (), verdict.regressed
+            )
+        ),
         cases=tuple(figures.case_rows(pairs, verdict.regressed, of_new_cases)),
         answer_changes=tuple(figures.answer_changes(pairs)),
         trade_off=occasion.trade_off if status == Status.REGRESSION else None,

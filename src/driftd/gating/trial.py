@@ -191,5 +191,6 @@ class Trial:
             standing = {subject: lead for subject in suspects if (lead := self._lead(subject))}
             status = Status.SUSPECTED if standing else Status.OK
         findings = tuple(standing[each].finding(each.scope, each.name) for each in self._subjects if each in standing)
-        dismissed = sum(not self._never_passes(each, "pin") for each in self._rerun - {*suspects, *self._confirmed})
+        faded = (each for each in self._rerun - {*suspects, *self._confirmed} if self._regressed.isdisjoint(each.cases))
+        dismissed = sum(not self._never_passes(each, "pin") for each in faded)
         return Verdict(status, findings, frozenset(self._regressed), unsettled, dismissed)
