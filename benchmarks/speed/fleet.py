@@ -2,7 +2,6 @@
 
 import statistics
 import time
-from collections.abc import Collection
 
 from benchmarks.speed.bench import Bench, table
 from benchmarks.speed.project import Daemon, Project
@@ -11,9 +10,10 @@ from driftd.monitoring.runtime import Runtime
 from driftd.store import monitors
 
 MONITORS, HANGING, CASES = 500, 20, 20
-LATENCIES = (0.0, 0.2)
+# The provider's latency, and the pause between scrapes. After a long one, most monitors' text is written anew.
+SLOTS = ((0.0, 0.5), (0.2, 0.5), (0.0, 10.0))
 IDLE_SECONDS = 10
-BETWEEN_SCRAPES = 0.5
+NOTICE_SECONDS = 2
 
 
 def measure(bench: Bench) -> None:
@@ -24,15 +24,15 @@ def measure(bench: Bench) -> None:
         time.sleep(IDLE_SECONDS)
         print(f"\nAt rest: {(daemon.cpu() - before) / IDLE_SECONDS:.1%} of a core, {daemon.resident_mib():.0f} MiB.")
         rows.append(("at rest", "", "", "", *_scrapes([daemon.seconds_for("/metrics") for _ in range(21)][1:])))
-        for latency in LATENCIES:
+        for latency, pause in SLOTS:
             _switch(project, daemon, bench.model.url(latency=latency))
-            before, started = daemon.cpu(), time.time()
-            scrapes = _one_slot(daemon, runtime, project.names)
-            used = f"{time.time() - started:.0f}", f"{daemon.cpu() - before:.0f}", f"{daemon.resident_mib():.0f}"
-            rows.append((f"all due, {latency * 1000:.0f} ms latency", *used, *_scrapes(scrapes)))
+            before = daemon.cpu()
+            scrapes, seconds = _one_slot(daemon, runtime, len(project.names) - HANGING, pause)
+            used = f"{seconds:.0f}", f"{daemon.cpu() - before:.0f}", f"{daemon.resident_mib():.0f}"
+            rows.append((f"{latency * 1000:.0f} ms latency, a scrape every {pause:g} s", *used, *_scrapes(scrapes)))
             slowest = max(slowest, *scrapes)
         missed = daemon.total("driftd_missed_slots_total")
-    header = ("s until all are done", "s of CPU", "MiB after", "/metrics, ms: median", "p95", "slowest", "scrapes")
+    header = ("s until all are done", "s of CPU", "MiB after", "/metrics, ms: median", "slowest", "scrapes")
     table(("", *header), rows)
     bench.target("the count of missed slots", missed, 0)
     bench.target("the slowest scrape during runs, in ms,", slowest * 1000, 200)
@@ -58,22 +58,24 @@ def _switch(project: Project, daemon: Daemon, url: str) -> None:
             time.sleep(1)
 
 
-def _one_slot(daemon: Daemon, runtime: Runtime, names: Collection[str]) -> list[float]:
-    """Brings the next slot forward to now, and scrapes until each monitor that gets answers has a new verdict."""
-    due = time.time()
+def _one_slot(daemon: Daemon, runtime: Runtime, answered: int, pause: float) -> tuple[list[float], float]:
+    """Brings the next slot forward, and scrapes until the verdicts are in. Also returns how late the last one was."""
+    due = time.time() + NOTICE_SECONDS
     with runtime.database.write() as tx:
         tx.execute(monitors.case_sets.update().values(next_due_at=due))
-    scrapes, done = [], 0
-    while done < len(names) - HANGING:
-        time.sleep(BETWEEN_SCRAPES)
+    daemon.seconds_for("/metrics")
+    time.sleep(max(0.0, due - time.time()))
+    scrapes: list[float] = []
+    verdicts: list[float] = []
+    while len(verdicts) < answered:
+        time.sleep(pause)
         scrapes.append(daemon.seconds_for("/metrics"))
         with runtime.database.read() as tx:
-            done = sum((state.last_verdict_at or 0) > due for state in monitors.all_sets(tx))
+            verdicts = [at for state in monitors.all_sets(tx) if (at := state.last_verdict_at or 0) > due]
         if time.time() > due + 1800:
-            raise RuntimeError(f"after half an hour, only {done} monitors have a verdict")
-    return scrapes
+            raise RuntimeError(f"after half an hour, only {len(verdicts)} monitors have a verdict")
+    return scrapes, max(verdicts) - due
 
 
 def _scrapes(seconds: list[float]) -> tuple[object, ...]:
-    p95 = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
-    return *(f"{each * 1000:.0f}" for each in (statistics.median(seconds), p95, max(seconds))), len(seconds)
+    return f"{statistics.median(seconds) * 1000:.0f}", f"{max(seconds) * 1000:.0f}", len(seconds)

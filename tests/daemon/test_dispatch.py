@@ -5,6 +5,7 @@ import pytest
 
 from driftd.daemon import dispatch
 from driftd.daemon.roster import Alone
+from driftd.monitoring import turns
 from tests.support.project import eventually
 
 
@@ -16,18 +17,21 @@ def runtime(project):
 
 def dispatcher(runtime, monkeypatch, attend, turn_seconds):
     monkeypatch.setattr(dispatch, "attend", lambda runtime, name, roster: attend(name))
-    monkeypatch.setattr(dispatch, "_LONGEST_TURN_SECONDS", turn_seconds)
+    monkeypatch.setattr(turns, "_LONGEST_WAIT_SECONDS", turn_seconds)
     return dispatch.ThreadDispatcher(runtime, Alone())
 
 
 def test_work_that_waits_for_calls_holds_up_nobody(runtime, monkeypatch):
+    begun = []
+
     def attend(name):
+        begun.append(name)
         if name.startswith("hanging"):
             runtime.calls.run(lambda: asyncio.sleep(3600))
 
     threads = dispatcher(runtime, monkeypatch, attend, turn_seconds=3600)
     hanging = [threads.start(f"hanging{number}") for number in range(30)]
-    eventually(lambda: len(runtime.calls.waiting) == 30)
+    eventually(lambda: len(begun) == 30)
 
     threads.start("healthy").result(60)
 
@@ -67,8 +71,19 @@ def test_work_waits_for_its_turn_and_does_not_begin_once_the_process_is_stopping
     queued = [threads.start(f"queued{number}") for number in range(10)]
 
     runtime.stopping.set()
+    release.set()
     for work in queued:
         work.result(60)
 
     assert begun == ["first"]
-    release.set()
+
+
+def test_no_work_begins_during_a_scrape(runtime, monkeypatch):
+    threads = dispatcher(runtime, monkeypatch, lambda name: None, turn_seconds=3600)
+
+    with runtime.calls.turns.at_once():
+        work = threads.start("due")
+        with pytest.raises(TimeoutError):
+            work.result(0.1)
+
+    work.result(60)

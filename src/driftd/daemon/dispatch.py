@@ -18,8 +18,6 @@ log = structlog.get_logger(__name__)
 
 _FIRST_PAUSE_SECONDS = 2.0
 _LONGEST_PAUSE_SECONDS = 900.0
-_LONGEST_TURN_SECONDS = 0.2
-_TURN_POLL_SECONDS = 0.004
 
 
 class Attendant:
@@ -51,17 +49,12 @@ class Attendant:
 
 
 class ThreadDispatcher:
-    """A thread for each monitor at work, so that one that hangs delays no other.
-
-    Only one thread computes at a time anyway, and hundreds that try to would starve /metrics. So they begin in turns.
-    """
+    """A thread for each monitor at work, so that one that hangs delays no other."""
 
     def __init__(self, runtime: Runtime, roster: Roster) -> None:
         self._attend = Attendant(runtime, roster)
         self._runtime = runtime
         self._guard = threading.Lock()
-        self._queue = threading.Lock()
-        self._begun: set[threading.Thread] = set()
         self._working: dict[str, Future[None]] = {}
 
     def wake(self, names: Collection[str]) -> None:
@@ -84,21 +77,12 @@ class ThreadDispatcher:
         wait(working, seconds)
 
     def _work(self, name: str) -> None:
+        stopping = self._runtime.stopping
         try:
-            if self._take_turn():
-                self._attend(name)
+            with self._runtime.calls.turns.in_turn(stopping):
+                if not stopping.is_set():
+                    self._attend(name)
         finally:
-            self._begun.discard(threading.current_thread())
             with self._guard:
                 done = self._working.pop(name)
             done.set_result(None)
-
-    def _take_turn(self) -> bool:
-        """Begin once all work in hand waits for calls, or soon in any case. False if the process is stopping."""
-        with self._queue:
-            deadline = time.monotonic() + _LONGEST_TURN_SECONDS
-            while not self._begun <= self._runtime.calls.waiting and time.monotonic() < deadline:
-                if self._runtime.stopping.wait(_TURN_POLL_SECONDS):
-                    return False
-            self._begun.add(threading.current_thread())
-        return True

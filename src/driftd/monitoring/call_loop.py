@@ -4,10 +4,11 @@ import asyncio
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from driftd.config.models import ProviderConfig
+from driftd.monitoring.turns import Turns
 from driftd.store.database import Database
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class CallLoop:
         self._clients: dict[str, tuple[ProviderConfig, Client]] = {}
         self._replaced: list[Client] = []  # a run in progress may still be using one
         self._aborted = False
-        self.waiting: set[threading.Thread] = set()  # those that have nothing to do but wait for calls
+        self.turns = Turns()
 
     def client(self, name: str, config: ProviderConfig) -> "Client":
         """One per provider, shared by all monitors, so that its limits hold across them (on PostgreSQL, anywhere)."""
@@ -71,7 +72,8 @@ class CallLoop:
         future = asyncio.run_coroutine_threadsafe(work_through(), self._loop)
         try:
             while True:
-                finished = self._wait_a_while(future)
+                with self.turns.idle():
+                    finished = wait([future], _BATCH_SECONDS).done
                 if done:
                     yield [done.popleft() for _ in range(len(done))]
                 if finished:
@@ -83,13 +85,6 @@ class CallLoop:
 
     def run(self, start: Callable[[], Coroutine[Any, Any, Outcome]]) -> Outcome:
         return [outcome for batch in self.stream(lambda _: start(), [None], 1) for outcome in batch].pop()
-
-    def _wait_a_while(self, future: Future[None]) -> bool:
-        self.waiting.add(threading.current_thread())
-        try:
-            return bool(wait([future], _BATCH_SECONDS).done)
-        finally:
-            self.waiting.discard(threading.current_thread())
 
     def abort(self) -> None:
         """Make everything that waits for calls raise StoppingError."""
