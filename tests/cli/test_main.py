@@ -67,3 +67,12 @@ def test_an_outage_does_not_claim_an_earlier_finding(project, provider):
     provider.answer = lambda *_: 400
     outcome = project.cli("run", "support")
     assert (outcome.code, "Still standing" in outcome.stdout) == (3, True)
+
+
+def test_ctrl_c_is_said_and_is_no_verdict(project, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(actions, "run_now", interrupt)
+    assert project.json("run", "support", code=130)["errors"] == ["interrupted before it finished"]
+    assert "interrupted" in project.cli("run", "support").stderr

@@ -20,6 +20,7 @@ from driftd.errors import UserError
 
 # By default the collector runs every 700 objects, and start-up alone makes well over 100,000 that all stay.
 _OBJECTS_BETWEEN_COLLECTIONS = 300_000
+_EXIT_INTERRUPTED = 130  # what Typer makes of Ctrl-C
 _PANELS = ["Set up", "Monitor", "Change", "Look", "Cases", "Operate"]
 
 
@@ -82,6 +83,10 @@ def main() -> None:
     try:
         # Typer reports bad usage by itself only when it stands alone, and then not in JSON.
         sys.exit(build_app(*sys.argv[1:2])(standalone_mode="--json" not in sys.argv))
+    except SystemExit as stop:
+        if stop.code == _EXIT_INTERRUPTED:
+            _fail(["interrupted before it finished"], _EXIT_INTERRUPTED)
+        raise
     except typer.TyperException as error:
         _fail([error.format_message()], EXIT_USAGE)
     except UserError as error:

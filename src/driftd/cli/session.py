@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from driftd.cli.common import console
@@ -34,7 +34,8 @@ def send_notifications(runtime: Runtime) -> None:
         from driftd.notify.delivery import Courier
 
         courier = Courier(runtime)
-        courier.flush(_FLUSH_SECONDS)
+        with suppress(KeyboardInterrupt):  # the verdict is already printed, and keeps its exit code
+            courier.flush(_FLUSH_SECONDS)
         courier.close()
 
 

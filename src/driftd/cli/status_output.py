@@ -28,7 +28,7 @@ def print_statuses(statuses: Sequence[MonitorStatus], now: float) -> None:
                 percent(found.rates.pass_ratio),
                 percent(found.baseline_rates.pass_ratio),
                 verdict,
-                relative(found.next_due_at, now),
+                "due" if found.next_due_at and found.next_due_at <= now else relative(found.next_due_at, now),
             )
     out.print(table)
     for monitor in statuses:
