@@ -46,13 +46,12 @@ def main() -> int:
 
     compileall.compile_dir(Path(driftd.__file__).parent, quiet=1)
     missed = []
-    with model.serving() as served:
-        for part in parts:
-            with tempfile.TemporaryDirectory(prefix="driftd-bench-") as folder:
-                bench = Bench(served, Path(folder), options.cache, options.rounds, options.scale)
-                print(f"\n## {part}", flush=True)
-                PARTS[part](bench)
-                missed += bench.missed
+    with model.serving() as served, tempfile.TemporaryDirectory(prefix="driftd-bench-") as folder:
+        for part in dict.fromkeys(parts):
+            bench = Bench(served, Path(folder, part), options.cache, options.rounds, options.scale)
+            print(f"\n## {part}", flush=True)
+            PARTS[part](bench)
+            missed += bench.missed
     return int(bool(missed))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from benchmarks.speed import peer
 from benchmarks.speed.bench import Bench, spread, table
 from benchmarks.speed.project import MONITOR, Project, Usage
-from benchmarks.speed.records import HOUR, age_baseline
+from benchmarks.speed.records import HOUR, age_baseline, with_baseline
 from driftd.config.schedule import DAY
 
 FEW, MANY = 20, 5000
@@ -48,8 +48,7 @@ def measure(bench: Bench) -> None:
 
 
 def _prepared(bench: Bench, cases: int) -> Project:
-    project = Project(bench.folder / str(cases), bench.model.url(), cases)
-    project.driftd("baseline", MONITOR)
+    project, _ = with_baseline(bench, cases)
     project.keep("new")
     for state, seconds in (("growing", 4 * HOUR), ("frozen", 4 * DAY)):
         age_baseline(project, seconds)

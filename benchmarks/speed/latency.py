@@ -4,19 +4,16 @@ import math
 import statistics
 
 from benchmarks.speed.bench import Bench, spread, table
-from benchmarks.speed.project import IN_FLIGHT, MONITOR, Project
+from benchmarks.speed.project import IN_FLIGHT, MONITOR
+from benchmarks.speed.records import with_baseline
 
 LATENCY = 0.2
-SIZES = ((200, 8), (5000, IN_FLIGHT))  # cases, and calls in flight
-# A smaller baseline is recorded sooner, and makes a run no quicker.
-BASELINE = {"samples": 5}
 
 
 def measure(bench: Bench) -> None:
     rows, worst = [], 0.0
-    for size, in_flight in SIZES:
-        project = Project(bench.folder / str(size), bench.model.url(), bench.scaled(size), baseline=BASELINE)
-        project.driftd("baseline", MONITOR)
+    for cases, in_flight in ((200, 8), (bench.scaled(5000), IN_FLIGHT)):
+        project, _ = with_baseline(bench, cases)
         project.config["providers"]["main"]["concurrency"] = in_flight
         project.save(bench.model.url(latency=LATENCY))
         runs, commands = [], []

@@ -1,10 +1,14 @@
 """Records that would take days to come about, made in the store from a real baseline and a real run."""
 
+import functools
+import shutil
 import time
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchmarks.speed.project import MONITOR, Project
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.project import MONITOR, Project, Usage
 from driftd.config.schedule import DAY
 from driftd.monitoring import profiling
 from driftd.monitoring.pinned import read_pinned
@@ -14,6 +18,19 @@ from driftd.store import baselines, monitors, pins, runs
 from driftd.store.pins import Provenance
 
 HOUR = 3600.0
+
+
+def with_baseline(bench: Bench, cases: int) -> tuple[Project, Usage]:
+    """Also returns what the recording used. Parts share it, since a large one takes a minute."""
+    recorded = bench.folder.parent / f"baseline-{cases}"
+    used = _record(recorded, bench.model.url(), cases)
+    shutil.copytree(recorded, bench.folder / str(cases))
+    return Project(bench.folder / str(cases), bench.model.url(), cases), used
+
+
+@functools.cache
+def _record(folder: Path, url: str, cases: int) -> Usage:
+    return Project(folder, url, cases).driftd("baseline", MONITOR, "--json")
 
 
 def age_baseline(project: Project, seconds: float) -> None:

@@ -6,6 +6,7 @@ from typing import get_args
 from benchmarks.speed.bench import Bench, table
 from benchmarks.speed.model import Behaviour, Style
 from benchmarks.speed.project import MONITOR, Project, Usage
+from benchmarks.speed.records import with_baseline
 
 FEW, MANY, OTHER_STYLES = 20, 5000, 500
 CHANGES: dict[Behaviour, str] = {"broken": "confirming that 5% of cases broke", "swapped": "confirming a new model"}
@@ -20,8 +21,8 @@ def measure(bench: Bench) -> None:
 
 
 def _life(bench: Bench, cases: int) -> Iterator[Row]:
-    project = Project(bench.folder / str(cases), bench.model.url(), cases)
-    yield _row("baseline", project, project.driftd("baseline", MONITOR, "--json"))
+    project, used = with_baseline(bench, cases)
+    yield _row("baseline", project, used)
     project.keep("quiet")
     for behaviour, title in CHANGES.items():
         project.go_back("quiet")
