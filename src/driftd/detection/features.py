@@ -79,9 +79,11 @@ def _tokens(content: bytes) -> list[bytes]:
 
 
 def _grams(tokens: list[bytes]) -> Array:
-    singles = [1, *map(crc32, tokens), 2]
-    hashes = {*singles[1:-1], *map(crc32, [*tokens, b"\xff"], singles)}
-    return np.array(sorted({value & 0xFFFF for value in hashes}), np.uint16)
+    singles = list(map(crc32, tokens))
+    pairs = map(crc32, [*tokens, b"\xff"], [1, *singles])
+    hashes = np.array([*singles, *pairs], np.uint32).astype(np.uint16)
+    hashes.sort()
+    return np.concatenate((hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]))  # np.unique takes twice as long
 
 
 def _keys(value: Any) -> str:

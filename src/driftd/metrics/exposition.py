@@ -51,6 +51,10 @@ class Exposition:
 
     def render(self) -> bytes:
         """Blocks on the database. Any number of threads may call it at once."""
+        with self._runtime.calls.turns.at_once():
+            return self._render()
+
+    def _render(self) -> bytes:
         config = self._runtime.config
         own = Samples()
         own.add("info", 1, version=self._version, url=link(config))
