@@ -134,7 +134,7 @@ def test_a_small_change_waits_for_another_day():
         suite.next_run(HOUR)
     assert suite.actions == [("opened", "regression")]
     assert not suite.changes[0].findings[0].large
-    assert suite.clock - began >= 20 * HOUR
+    assert suite.clock - began >= DAY
 
 
 @pytest.mark.parametrize(("small_after", "status"), [("20h", "suspected"), ("0s", "regression")])

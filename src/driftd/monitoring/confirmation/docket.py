@@ -91,7 +91,7 @@ class Docket:
         return True
 
     def _admit(self, claim: Claim, ended: Sequence[Claim]) -> None:
-        wait = self.policy.after if claim.finding.large else max(self.policy.after, self.policy.small_after)
+        wait = self.policy.after if claim.finding.large else max(self.policy.after, self.policy.small_wait)
         claim.checked, claim.due = self.now, self.fresh.source.now() + wait
         self.memory.claims = [old for old in self.memory.claims if old.due is None or not same_matter(old, claim)]
         self.memory.claims.append(claim)

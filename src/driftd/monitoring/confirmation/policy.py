@@ -49,6 +49,11 @@ class Policy(Struct, frozen=True, kw_only=True):
         return sum(self.runs_per_year.values()) / 365
 
     @property
+    def small_wait(self) -> float:
+        """Most of a day means the next day. A frequent schedule could look twice within one bad day, so it waits."""
+        return DAY if DAY / 2 < self.small_after < DAY and self.runs_per_day > 1.5 else self.small_after
+
+    @property
     def group_looks(self) -> list[int]:
         return sorted({max(look, self.samples) for look in _GROUP_LOOKS})
 
