@@ -8,7 +8,7 @@ demo: $(VENV)/.product
 	$(BIN)/driftd demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n 3 $(ARGS)
+	$(BIN)/pytest -q -n 3 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -43,7 +43,7 @@ def test_processes_share_the_slots_beside_a_monitor_that_hangs_and_take_over_fro
     assert [run.status for run in world.runs("stuck", "baseline")] == ["interrupted", "ok"]
 
     living = [each for each in crew if each is not holder]
-    assert [each.stop() for each in living] == [0, 0]
+    assert [each.stop() for each in living] == [0, 0], [each.output[-6000:] for each in living]
     assert [line for each in living for line in each.logged() if line["level"] == "error"] == []
     assert count(world, "procrastinate_jobs") <= 6 < len(world.runs())
     assert count(world, "replicas") <= 1
