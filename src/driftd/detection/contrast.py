@@ -84,7 +84,7 @@ class Contrast:
                 return None
         if None in numbers:
             return None
-        return np.array(numbers, float) * (-1 if signal in ("score", "shorter", "less_reasoning") else 1)
+        return np.asarray(np.array(numbers, float) * (-1 if signal in ("score", "shorter", "less_reasoning") else 1))
 
     @cached_property
     def same_answer(self) -> Array:

@@ -64,7 +64,9 @@ def level_phrase(signal: str, change: Change) -> str:
     low, high = sorted(-end if falling else end for end in change.interval)
     verb = "fell" if falling else "rose"
     if signal == "score":
-        return f"mean score {verb} from {change.before:.2f} to {change.after:.2f} (by {low:.2f} to {high:.2f})"
+        return f"mean score {verb} from {change.before:.2f} to {change.after:.2f}" + _span(
+            "by {} to {}", f"{low:.2f}", f"{high:.2f}"
+        )
     points = f"by {low * 100:.0f} to {high * 100:.0f} points"
     return f"pass rate {verb} from {change.before:.0%} to {change.after:.0%} ({points})"
 
@@ -101,8 +103,8 @@ def drift_phrases(contrasts: Mapping[str, Contrast]) -> list[str]:
     low, high = wording.interval
     if low > 0:
         phrases.append(
-            f"{wording.after:.0%} of the wording is new, against {wording.before:.0%} within the baseline "
-            f"(up {low * 100:.0f} to {min(1, high) * 100:.0f} points)"
+            f"{wording.after:.0%} of the wording is new, against {wording.before:.0%} within the baseline"
+            + _span("up {} to {} points", f"{low * 100:.0f}", f"{min(1, high) * 100:.0f}")
         )
     elif high < 0:
         phrases.append("answers vary less than they did")
@@ -120,13 +122,18 @@ def example(contrast: Contrast) -> str:
     return f'"{excerpt(after.text, 60)}" instead of "{excerpt(before.text, 60)}"'
 
 
+def _span(form: str, low: str, high: str) -> str:
+    """An interval, unless it has no width."""
+    return "" if low == high else f" ({form.format(low, high)})"
+
+
 def _ratio_phrase(change: Change, noun: str, words: tuple[str, str]) -> list[str]:
     low, high = change.interval
     if low * high <= 0 or abs(change.after - change.before) < 0.1:
         return []
     least, most = sorted(math.exp(abs(end)) for end in change.interval)
     ratio = math.exp(abs(change.after - change.before))
-    return [f"{noun} {ratio:.1f} times {words[high < 0]} ({least:.1f} to {most:.1f})"]
+    return [f"{noun} {ratio:.1f} times {words[high < 0]}" + _span("{} to {}", f"{least:.1f}", f"{most:.1f}")]
 
 
 def _trait_phrase(contrasts: Mapping[str, Contrast], trait: str) -> tuple[str, int] | None:

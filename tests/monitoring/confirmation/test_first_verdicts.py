@@ -127,6 +127,23 @@ def test_a_confirmation_without_answers_settles_nothing(kind):
     assert (result.status, result.dismissed, suite.changes) == ("inconclusive", 0, [])
 
 
+@pytest.mark.parametrize("samples", [1, 2])
+def test_a_break_that_a_tiny_baseline_cannot_confirm_is_suspected_and_never_a_fluke(samples):
+    suite = Suite(1, baseline={"samples": samples}, **AT_ONCE)
+    suite.usual = failing
+    for _ in range(3):
+        result = suite.ask()
+        assert result.status != "ok"
+        assert result.dismissed == 0
+    assert samples > 1 or (result.status, suite.calls) == ("suspected", 3 * 32)
+
+
+def test_cases_of_a_confirmed_group_are_not_chased_for_long():
+    suite = Suite(10, baseline={"samples": 3}, **AT_ONCE)
+    suite.usual = failing
+    assert (len(suite.ask().regressed), suite.calls) == (10, 10 * 32)
+
+
 def test_an_outage_neither_opens_nor_closes_an_incident():
     suite = Suite(4, **AT_ONCE)
     suite.usual = fault

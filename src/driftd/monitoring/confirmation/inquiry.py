@@ -28,6 +28,7 @@ class Inquiry:
         self.subjects, self.memory = screening.subjects, screening.memory
         self.found: dict[tuple[Subject, str], Evidence] = {}
         self.dismissed = 0
+        self.undecided = False  # a case looks quite changed, and no number of samples could confirm it
         self.serious = False  # some suspicion survived its first fresh samples
 
     def investigate(self, case_set: CaseSet, first: Sequence[Deviations], new: Deviations) -> None:
@@ -117,10 +118,18 @@ class Inquiry:
             cases = [case for case in cases if case not in fallen]
         restless = self.screening.screen.is_restless
         trials = [
-            CaseTrial(each, self._next_level(each), self.policy, each.name not in drifted, restless(each.index))
+            CaseTrial(
+                each,
+                self._next_level(each),
+                self.policy,
+                drift=each.name not in drifted,
+                restless=restless(each.index),
+                alone=each.name not in fallen,
+            )
             for each in map(self.subjects.case, cases)
         ]
         self._pursue(trials, suspects)
+        self.undecided |= any(trial.undecided and not trial.found for trial in trials)
         return trials
 
     def _next_level(self, subject: Subject) -> float:

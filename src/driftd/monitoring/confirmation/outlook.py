@@ -109,13 +109,14 @@ def _case_notes(counts: Sequence[tuple[int, int]], policy: Policy, allowed: floa
     calls = [needed for pair in counts if (needed := cost.get(pair))]
     notes = []
     if calls:
+        which = "every case" if len(calls) == len(counts) else f"{len(calls):,} of {len(counts):,} cases"
         notes.append(
-            f"In {len(calls):,} of {counted(len(counts), 'case')} with checks, a change to always failing is "
+            f"In {which} with checks, a change to always failing is "
             f"confirmed in one run, for about {round(median(calls))} extra calls."
         )
     if rest := len(counts) - len(calls):
         notes.append(
             f"For {counted(rest, 'case')} the baseline has too few passes to confirm a break quickly; "
-            "they still count towards their tags, the overall rate and drift."
+            "such a case still counts towards its tags, the overall rate and drift."
         )
     return notes

@@ -5,6 +5,7 @@ from statistics import fmean
 
 from driftd.detection.contrast import DRIFT_SIGNALS, KERNEL_SIGNALS, REGRESSION_SIGNALS, Contrast
 from driftd.detection.evidence import LEAST_DROP, Evidence, Size, across_cases, one_case, under_floor
+from driftd.detection.exact import fisher
 from driftd.monitoring.confirmation.fresh import Fresh
 from driftd.monitoring.confirmation.policy import Policy
 from driftd.monitoring.confirmation.subjects import Subject
@@ -118,10 +119,16 @@ class GroupTrial(Trial):
 
 
 class CaseTrial(Trial):
-    def __init__(self, subject: Subject, level: float, policy: Policy, drift: bool, restless: bool) -> None:
-        """A `restless` case is less steady than its baseline looks, and can fall far on one bad day."""
+    def __init__(
+        self, subject: Subject, level: float, policy: Policy, *, drift: bool, restless: bool, alone: bool
+    ) -> None:
+        """A `restless` case is less steady than its baseline looks, and can fall far on one bad day.
+
+        Only one that is `alone`, with no confirmed group to name it, is worth the longest looks.
+        """
         super().__init__(subject, subject.cases, level / len(policy.case_looks), policy.case_looks)
-        self.restless = restless
+        self.restless, self.alone = restless, alone
+        self.undecided = False  # it changed completely, but the baseline is too small to confirm that
         self.notable = False  # it looked like a change for long, whether or not that could be confirmed
         self.policy = policy
         self.signals = [*REGRESSION_SIGNALS, *(["answers"] if drift else [])]
@@ -142,7 +149,10 @@ class CaseTrial(Trial):
                 if family != "drift":
                     return False
             elif size >= self.policy.group_looks[-1]:
-                going |= not confirmed and evidence.size >= (Size.LARGE if size > 31 else Size.SMALL)
+                self.undecided |= evidence.size is Size.LARGE
+                within_reach = fisher(0, len(contrast.old), self.looks[-1], self.looks[-1]) <= self.level / 2
+                clear = evidence.size >= (Size.LARGE if size > 31 else Size.SMALL)
+                going |= not confirmed and clear and within_reach and self.alone
             else:
                 least = {"pass_rate": 0.25, "score": 0.8 * self.policy.score_drop}.get(signal, 0.62)
                 going |= evidence.z >= promise and evidence.effect >= least

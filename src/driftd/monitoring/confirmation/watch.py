@@ -64,7 +64,7 @@ class Watch:
                 inquiry.investigate("full", [seen, wider], wider)
         docket.update(inquiry.claims())
         memory.ledger.count((subjects.rows[case] for case, drawn in fresh.samples.items() if drawn), occasion)
-        if not (memory.claims or stood):
+        if not (memory.claims or stood or inquiry.undecided):
             self._screen.count_flukes(seen)
             memory.wasted += (sum(map(len, fresh.samples.values())) / len(first_pass) - memory.wasted) / _WASTE_RUNS
 
@@ -76,7 +76,8 @@ class Watch:
             stood,
             inconclusive=fresh.blocked and not memory.claims,
             drift_score=score,
-            dismissed=inquiry.dismissed + docket.dismissed,
+            undecided=inquiry.undecided,
+            dismissed=docket.dismissed + (0 if inquiry.undecided or stood else inquiry.dismissed),
             joins_baseline=self._joining(answered, screening) if quiet else (),
         )
 
@@ -111,6 +112,7 @@ class Watch:
         stood: Sequence[Claim],
         *,
         inconclusive: bool,
+        undecided: bool = False,
         drift_score: float = 0.0,
         dismissed: int = 0,
         joins_baseline: Sequence[Sample] = (),
@@ -122,7 +124,7 @@ class Watch:
         if occasion.trigger == "request":
             large = [claim for claim in waiting if claim.finding.large]
             shown = [old for old in standing if not any(incidents.same_matter(old, new) for new in large)] + large
-        status = Status.SUSPECTED if waiting else Status.OK
+        status = Status.SUSPECTED if waiting or undecided else Status.OK
         if inconclusive:
             status = Status.INCONCLUSIVE
         elif shown:
