@@ -21,7 +21,7 @@ FILES = {
 listen: 127.0.0.1:80
 database_url: sqlite:///a.db
 providers: {main: {base_url: 'http://127.0.0.1:1', timeout: 5s, prices: {m: {input: 1}}}}
-notify: {team: {url: "json://localhost", monitors: [bot], events: [incident.opened]}}
+notify: {team: {kind: webhook, url: "http://127.0.0.1:1", monitors: [bot], events: [incident.opened]}}
 monitors:
   bot:
     provider: main
