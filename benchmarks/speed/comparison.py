@@ -8,11 +8,12 @@ from typing import NamedTuple
 from benchmarks.speed import peer
 from benchmarks.speed.bench import Bench, spread, table
 from benchmarks.speed.project import MONITOR, Project, Usage
-from benchmarks.speed.records import HOUR, age_baseline, with_baseline
+from benchmarks.speed.records import HOUR, age_baseline, baseline_size, with_baseline
 from driftd.config.schedule import DAY
 
 FEW, MANY = 20, 5000
 COLD_STARTS = 3  # in each round, since they are short and noisy
+MOST_TRIES = 20
 LEANEST = "deepeval, on bare aiohttp"
 STATES = {
     "new": "driftd, baseline recorded a moment ago",
@@ -57,8 +58,14 @@ def _prepared(bench: Bench, cases: int) -> Project:
 
 
 def _quiet_run(project: Project, state: str) -> Usage:
-    project.go_back(state)
-    return project.driftd("run", MONITOR)
+    """A run that had a strong suspicion to dismiss adds nothing to the baseline, so growth may take a few tries."""
+    for _ in range(MOST_TRIES):
+        project.go_back(state)
+        before = baseline_size(project)
+        used = project.driftd("run", MONITOR)
+        if (baseline_size(project) > before) == (state == "growing"):
+            return used
+    raise RuntimeError(f"no run treated the baseline as {state}")
 
 
 def _figures(run: Callable[[Project], Usage], few: Project, many: Project) -> Figures:

@@ -33,6 +33,11 @@ def _record(folder: Path, url: str, cases: int) -> Usage:
     return Project(folder, url, cases).driftd("baseline", MONITOR, "--json")
 
 
+def baseline_size(project: Project, name: str = MONITOR) -> int:
+    with project.runtime() as runtime, runtime.database.read() as tx:
+        return sum(baselines.counts(tx, read_pinned(tx, name).baseline_id, graded=True).values())
+
+
 def age_baseline(project: Project, seconds: float) -> None:
     with project.runtime() as runtime:
         with runtime.database.write() as tx:

@@ -4,18 +4,13 @@ import pytest
 
 from benchmarks.speed import model, records
 from benchmarks.speed.project import MONITOR, Project
-from driftd.store import baselines, monitors, runs
+from driftd.store import runs
 
 
 @pytest.fixture(scope="module")
 def url():
     with model.serving() as served:
         yield served.url()
-
-
-def baseline_size(project, name):
-    with project.runtime() as runtime, runtime.database.read() as tx:
-        return sum(baselines.counts(tx, monitors.find(tx, name).baseline_id, graded=True).values())
 
 
 def test_a_baseline_aged_by_hours_takes_in_a_runs_answers(tmp_path, url):
@@ -25,7 +20,7 @@ def test_a_baseline_aged_by_hours_takes_in_a_runs_answers(tmp_path, url):
 
     assert project.driftd("run", MONITOR, "--json").result["status"] == "ok"
 
-    assert baseline_size(project, MONITOR) == 5 * 21
+    assert records.baseline_size(project) == 5 * 21
 
 
 def test_copies_of_a_frozen_baseline_run_and_have_their_history(tmp_path, url):
@@ -37,6 +32,6 @@ def test_copies_of_a_frozen_baseline_run_and_have_their_history(tmp_path, url):
     result = project.driftd("run", copy, "--json").result
 
     assert (result["status"], result["passed"], result.get("notes", [])) == ("ok", 5, [])
-    assert baseline_size(project, copy) == 5 * 20
+    assert records.baseline_size(project, copy) == 5 * 20
     with project.runtime() as runtime, runtime.database.read() as tx:
         assert len(runs.recent(tx, copy, 100)) == 24 + 1
