@@ -27,6 +27,9 @@ def main() -> int:
     if not (options.corpus / "answers" / "base.jsonl").is_file():
         parser.error(f"{options.corpus} has no answers/base.jsonl")
 
+    if options.quick:
+        print("A quick run has a 25th of the trials, of at most 20 days each, and shows only that the benchmark works.")
+        print("The monitor-years below are those of a full run, and `met` rests on too little to judge by.")
     missed = 0
     with Runner(options.corpus, options.seed, options.quick, options.jobs) as runner:
         if "race" in options.only:
