@@ -49,6 +49,9 @@ def print_history(records: Sequence[RunRecord], logged: Sequence[Event]) -> None
         started = utc_time(run.started_at).removesuffix(" UTC")
         table.add_row(run.id, started, run.monitor, what, badge(run.status), percent(run.pass_ratio), f"{run.calls:,}")
     table.columns[0].no_wrap = True
+    if len({run.monitor for run in records}) == 1:  # without that column, a row fits in 80 characters
+        table.title = records[0].monitor
+        del table.columns[2]
     out.print(table if records else "No runs yet.")
     if logged:
         out.print()
