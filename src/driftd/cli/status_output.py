@@ -43,15 +43,14 @@ def print_statuses(statuses: Sequence[MonitorStatus], now: float) -> None:
 
 def print_history(records: Sequence[RunRecord], logged: Sequence[Event]) -> None:
     out = console()
-    table = _table("run", "started (UTC)", "monitor", "what", "status", "passing", "calls")
+    several = len({run.monitor for run in records}) > 1  # without that column, a row fits in 80 characters
+    table = _table("run", "started (UTC)", *["monitor"] * several, "what", "status", "passing", "calls")
     for run in records:
         what = run.kind if run.kind != "run" else "recheck" if run.trigger == "recheck" else run.case_set
         started = utc_time(run.started_at).removesuffix(" UTC")
-        table.add_row(run.id, started, run.monitor, what, badge(run.status), percent(run.pass_ratio), f"{run.calls:,}")
+        outcome = (badge(run.status), percent(run.pass_ratio), f"{run.calls:,}")
+        table.add_row(run.id, started, *[run.monitor] * several, what, *outcome)
     table.columns[0].no_wrap = True
-    if len({run.monitor for run in records}) == 1:  # without that column, a row fits in 80 characters
-        table.title = records[0].monitor
-        del table.columns[2]
     out.print(table if records else "No runs yet.")
     if logged:
         out.print()
