@@ -17,6 +17,11 @@ def excerpt(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
 
 
+def storable(text: str, limit: int = 200) -> str:
+    """An excerpt of text read from JSON, which can spell half of a surrogate pair. No file or database takes that."""
+    return excerpt(text, limit).encode(errors="replace").decode()
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from driftd.answers import FaultError, Sample
 from driftd.authoring.naming import unused
 from driftd.authoring.placement import Placement, case_problems
-from driftd.authoring.proposals import MOST_PROPOSED, proposal_request, proposed_case, scenarios_in, storable
+from driftd.authoring.proposals import MOST_PROPOSED, proposal_request, proposed_case, scenarios_in
 from driftd.cases.models import Case
 from driftd.cases.variables import variables_in
 from driftd.cases.writing import append_case
@@ -22,7 +22,7 @@ from driftd.monitoring.sampler import Sampler
 from driftd.pins.pin import Pin
 from driftd.project.validation import check_connections
 from driftd.store import monitors, pins
-from driftd.text import counted, excerpt
+from driftd.text import counted, excerpt, storable
 
 KEEP_AT = 0.75
 FEWEST_KEPT = 3

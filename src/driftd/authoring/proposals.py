@@ -13,7 +13,7 @@ from driftd.checks.replies import without_reasoning
 from driftd.formats.problems import Invalid, quoted
 from driftd.pins.pin import Pin
 from driftd.pins.rendering import system_message
-from driftd.text import excerpt
+from driftd.text import excerpt, storable
 
 FEWEST_PROPOSED, MOST_PROPOSED = 5, 8
 SOURCE = "model-written"
@@ -110,8 +110,3 @@ def _allowed(check: Any) -> dict[str, Any]:
     if "file://" in (text := str(kept)) or "$ref" in text:
         raise Invalid("a model's check may not name a file")
     return kept
-
-
-def storable(text: str) -> str:
-    """In brief. JSON can spell half of a surrogate pair, which no file takes."""
-    return excerpt(text).encode(errors="replace").decode()

@@ -14,6 +14,11 @@ class Check(Struct, frozen=True, omit_defaults=True):
     weight: float = 1.0  # 0: only reported. Other weights count only where the case has a threshold
     metric: str = ""  # a name under which results are reported
 
+    @property
+    def name(self) -> str:
+        """The type without any `not-`."""
+        return self.type.removeprefix("not-")
+
 
 class Tool(Struct, frozen=True, omit_defaults=True):
     name: str

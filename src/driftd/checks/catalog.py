@@ -89,7 +89,7 @@ def compile_case(case: Case, pin: Pin) -> tuple[Compiled, ...]:
 @lru_cache(maxsize=16_384)
 def _build(recipe: bytes, source: str | None) -> Compiled:
     check = Check(*pickle.loads(recipe))
-    name = check.type.removeprefix("not-")
+    name = check.name
     negated = name != check.type
     if name not in _TYPES:
         raise unknown(
@@ -130,10 +130,10 @@ def needs_baseline(case: Case) -> bool:
 
 def extra_calls(case: Case) -> int:
     """The most calls to a judge or an embedding model that grading one sample makes."""
-    return sum(check.type.removeprefix("not-") in ("llm-rubric", "similar") for check in case.checks)
+    return sum(check.name in ("llm-rubric", "similar") for check in case.checks)
 
 
 def is_format_check(check: Check) -> bool:
     """Whether it is about the form of an answer rather than its content."""
-    name = check.type.removeprefix("not-")
+    name = check.name
     return name in _FORMAT_TYPES or (name == "tool-call" and "schema" in check.options)

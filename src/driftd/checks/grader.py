@@ -16,7 +16,7 @@ from driftd.checks.rules import Models, Outcome, Plain, Rubric, Script, Similar
 from driftd.checks.scripts import run_script
 from driftd.checks.similarity import Comparer
 from driftd.pins.pin import Pin
-from driftd.text import excerpt
+from driftd.text import storable
 
 # Longer texts are checked in a worker process. Normalising Unicode can be quadratic, hence the lower figure.
 QUICK_ASCII_LENGTH = 20_000
@@ -51,7 +51,7 @@ class Grader:
         except Exception as error:
             fault = error.fault if isinstance(error, FaultError) else Fault(FaultKind.CHECK, str(error) or repr(error))
             message = f"{check.type}: {fault.message}" if check else fault.message
-            return Sample(case.id, at, answer, fault=Fault(fault.kind, _storable(message, 2 * REASON_LENGTH)))
+            return Sample(case.id, at, answer, fault=Fault(fault.kind, storable(message, 2 * REASON_LENGTH)))
         return _sample(case, answer, at, grades)
 
     def _plan(self, case: Case) -> list[tuple[int, Compiled]]:
@@ -141,13 +141,8 @@ def _grade(check: Compiled, outcome: Outcome) -> Grade:
     passed = outcome.holds is not check.negated
     judged = isinstance(check.rule, Rubric)
     score = 1 - outcome.score if check.negated and outcome.score is not None else outcome.score
-    reason = _storable(outcome.fact, REASON_LENGTH) if judged or not passed else ""
+    reason = storable(outcome.fact, REASON_LENGTH) if judged or not passed else ""
     return Grade(check.type, passed, score, reason, judged)
-
-
-def _storable(text: str, limit: int) -> str:
-    """JSON can spell half of a surrogate pair, which no database takes."""
-    return excerpt(text, limit).encode(errors="replace").decode()
 
 
 def _sample(case: Case, answer: Answer, at: float, grades: list[Grade]) -> Sample:

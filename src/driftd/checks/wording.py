@@ -36,7 +36,7 @@ def starts_with(check: Check) -> Plain:
 
 def contains(check: Check) -> Plain:
     """The six checks from `contains` to `icontains-all`."""
-    name = check.type.removeprefix("not-")
+    name = check.name
     form: Callable[[str], str] = folded if name.startswith("i") else composed
     if "-" not in name and isinstance(check.value, list | tuple):
         raise ValueError(f"`value` is a list; use {name}-any or {name}-all")

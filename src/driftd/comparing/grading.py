@@ -91,7 +91,7 @@ def _pin_of(cases: Sequence[Case], path: Path) -> Pin:
     pin = Pin(ModelRef("", ""), tuple(cases), code={name: read_text(absolute(name)) for name in files})
     problems = Problems()
     for case in cases:
-        unrecorded = [check.type for check in case.checks if check.type.removeprefix("not-") in _NEVER_RECORDED]
+        unrecorded = [check.type for check in case.checks if check.name in _NEVER_RECORDED]
         try:
             if extra_calls(case):
                 raise ValueError("llm-rubric and similar need a model, and compare makes no calls")

@@ -39,4 +39,4 @@ def reusable_cases(old: Pin, new: Pin, *, judge_changed: bool) -> tuple[list[str
 
 
 def _is_judged(case: Case) -> bool:
-    return any(check.type.endswith("llm-rubric") for check in case.checks)
+    return any(check.name == "llm-rubric" for check in case.checks)

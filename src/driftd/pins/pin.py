@@ -39,7 +39,7 @@ class Pin(Struct, frozen=True, omit_defaults=True):
 
     def grading_digest(self, case: Case) -> str:
         """Covers what grades a case. When it changes, stored answers are graded again."""
-        types = {check.type.removeprefix("not-") for check in case.checks}
+        types = {check.name for check in case.checks}
         return _digest(
             case.checks,
             case.threshold,

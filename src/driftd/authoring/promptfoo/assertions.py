@@ -60,7 +60,7 @@ class Translator:
                 graded_sets.append((found, own))
             else:
                 plain += found
-        if len(graded_sets) == 1 and not any(_kind(check) in _SCORED for check in plain if check.weight):
+        if len(graded_sets) == 1 and not any(check.name in _SCORED for check in plain if check.weight):
             plain, threshold = _with_set(plain, *graded_sets[0])
         elif graded_sets:
             notes.lost("an assert-set with a threshold, beside another one or beside a check that scores", test.id)
@@ -168,10 +168,6 @@ class Translator:
             self._copies[path] = f"checks/{self._stems.claim(ascii_slug(path.stem, 'check'))}.py"
             self.code[self._copies[path]] = read_text(path)
         return self._copies[path] + (found[2] or "")
-
-
-def _kind(check: Check) -> str:
-    return check.type.removeprefix("not-")
 
 
 def _json_shape(value: Any) -> dict[str, Any]:

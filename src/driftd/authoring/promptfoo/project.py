@@ -122,7 +122,7 @@ class _Builder:
             self.notes.changed("the prompt is a user message, so it is part of each case's input", f"monitor {name}")
         monitor["tools"] = target.tools and self._file(f"tools/{name}.yaml", dump_yaml(target.tools))
         monitor["cases"] = self._file(f"cases/{name}.yaml", dump_cases(cases))
-        kinds = {check.type.removeprefix("not-") for case in cases for check in case.checks}
+        kinds = {check.name for case in cases for check in case.checks}
         for key, kind in (("judge", "llm-rubric"), ("embeddings", "similar")):
             monitor[key] = kind in kinds and self._grader(kind, target, f"monitor {name}")
         for path in (path for case in cases for check in case.checks for path in code_paths(check)):
