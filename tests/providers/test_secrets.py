@@ -1,5 +1,7 @@
 import base64
 import logging
+import re
+from itertools import product
 from urllib.parse import quote
 
 import msgspec
@@ -22,6 +24,8 @@ ECHOES = [
     f"****{KEY[-4:]}",
     f"{KEY[:12]}...",
     KEY[:24],
+    base64.b32encode(KEY.encode()).decode(),
+    " ".join([KEY[:9], KEY[9:18], KEY[18:]]),
 ]
 
 
@@ -102,3 +106,40 @@ def test_a_key_is_found_inside_encoded_text_at_any_offset(encoding):
 @given(st.lists(st.sampled_from(["&#", "&#x", "1" * 5000, ";", "%", "%f", "\\u00", "\\x", "=", "aB3+", "\n", "ü"])))
 def test_text_that_only_looks_encoded_is_left_alone(parts):
     assert Redactor([KEY]).answer("".join(parts[:8])) == "".join(parts[:8])
+
+
+BROKEN_UP = {
+    "plain": bytes.decode,
+    "base64": b64,
+    "base32": lambda data: base64.b32encode(data).decode(),
+    "small base32": lambda data: base64.b32encode(data).decode().lower().rstrip("="),
+    "hex": bytes.hex,
+}
+
+
+@pytest.mark.parametrize("encoding", BROKEN_UP)
+def test_a_key_is_found_however_it_is_broken_up(encoding):
+    redactor = Redactor([KEY])
+    for before, width, joint in product(
+        range(5), (1, 4, 7, 16, 24, 200), ("\n", "\r\n> ", " ", "<br>", "\\n", "\n7. ")
+    ):
+        written = BROKEN_UP[encoding](b"x" * before + KEY.encode())
+        lines = [written[start : start + width] for start in range(0, len(written), width)]
+        cleaned = redactor.answer(f"Got:\n{joint.join(lines)}, sorry")
+        assert cleaned.startswith("Got:\n") and cleaned.endswith(", sorry")
+        # At most the groups at its two ends, which also hold other bytes.
+        assert "[redacted]" in cleaned and written[14:-14].lower() not in cleaned.lower()
+        left = re.sub(r"\[redacted]|<br>|\\n|7\. |\W", "", cleaned[4:-7])
+        assert len(left) <= 2 * before + 14 * (encoding != "plain")
+
+
+def test_a_key_in_a_dump_of_bytes_is_found():
+    rows = [KEY.encode()[start : start + 16] for start in (0, 16)]
+    dump = "\n".join(f"000000{n}0  {row.hex(' ')}  |{row.decode()}|" for n, row in enumerate(rows))
+    assert Redactor([KEY]).answer(dump) == "00000000  [redacted]|\n00000010  [redacted]|"
+
+
+@pytest.mark.parametrize("key", ["not-a-real-key", "secretkey", "api-key-1", "sk-ant-api03-Zq81vLmXw7Rt42KpYd9Nc3"])
+def test_words_that_a_key_is_made_of_stay(key):
+    text = "That is not a real key. API key 1 is a secret key, and starts with sk ant api03 or SK ANT API03."
+    assert Redactor([key]).answer(text) == text

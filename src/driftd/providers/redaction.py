@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
+from driftd.providers.fragments import FragmentFinder
 from driftd.text import excerpt
 
 MAX_NAME_LENGTH = 200
@@ -39,6 +40,7 @@ class Redactor:
         # A run of characters that may be encoded text, with its next lines if it is wrapped as in a mail or a PEM file.
         run = r"[\w+/=%&#;\\.~-]"
         self._encoded = re.compile(rf"{run}{{{shortest},}}+(?:(?<=[\w+/]{{60}})\r?\n{run}++)*+", re.ASCII)
+        self._fragments = FragmentFinder(self._strong)
         self._known_name = lru_cache(maxsize=64)(self._name)  # nearly every reply repeats the same few
 
     def including(self, secrets: list[str]) -> "Redactor":
@@ -51,15 +53,20 @@ class Redactor:
         """Leaves alone a secret that could be an ordinary word: removing that would change grades."""
         for form in self._forms:
             text = text.replace(form, REDACTED)
+        if self._strong:
+            text = _without_spans(text, self._disguised(text))
         for secret in self._strong:
             if secret[:_SHORTEST] in text or secret[-4:] in text:
                 text = _without_parts(secret, text, shortest_head=_SHORTEST + 1)
             if len(secret) >= _CUT_AT and secret.lower() in text.lower():
                 text = re.sub(re.escape(secret), REDACTED, text, flags=re.IGNORECASE)
-        if self._strong:
-            text = self._encoded.sub(lambda run: REDACTED if self._hides_a_secret(run[0]) else run[0], text)
-            text = _BYTE_LIST.sub(lambda run: REDACTED if self._lists_a_secret(run[0]) else run[0], text)
         return text
+
+    def _disguised(self, text: str) -> Iterator[tuple[int, int]]:
+        """All are found before any is removed, since what one search leaves may be too little for the next."""
+        yield from (run.span() for run in self._encoded.finditer(text) if self._hides_a_secret(run[0]))
+        yield from (run.span() for run in _BYTE_LIST.finditer(text) if self._lists_a_secret(run[0]))
+        yield from self._fragments.spans(text)
 
     def _lists_a_secret(self, run: str) -> bool:
         numbers = re.findall(r"\w+", run)
@@ -103,6 +110,17 @@ class Redactor:
         if isinstance(value, dict):
             return {self.storable(key): self.storable(item) for key, item in value.items()}
         return value
+
+
+def _without_spans(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """Spans that overlap, or have no letter or digit between them, become one mark."""
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if not kept or any(map(str.isalnum, text[position:start])):
+            kept.append(text[position:start])
+        position = max(position, end)
+    return REDACTED.join([*kept, text[position:]])
 
 
 def _could_be_a_word(secret: str) -> bool:
