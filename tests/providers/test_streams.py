@@ -252,3 +252,54 @@ def test_text_is_decoded_as_declared(server, charset):
     assert server.play(declared("Gebühr", "text/plain")).ask(**plain).text == "Gebühr"
     assert server.play(declared(event("Gebühr") + DONE, "text/event-stream")).ask(**plain).text == "Gebühr"
     assert server.play(declared('{"text": "Gebühr"}', "application/json")).ask(**APP).text == "Gebühr"
+
+
+def escaped(*objects):
+    return [event(json.dumps(each)) for each in objects]
+
+
+def test_a_character_split_between_events_is_whole_everywhere(server):
+    halves = [("a\ud83d", '{"x": "\ud83d', "get_"), ("\ude00", '\ude00"}', "face")]
+    chunks = [
+        chunk(
+            content=text,
+            reasoning_content=text,
+            thinking_blocks=[{"thinking": text}],
+            tool_calls=call(0, arguments, id="c", name=name),
+        )
+        for text, arguments, name in halves
+    ]
+    answer = server.play(streamed(*escaped(*chunks, chunk("length", content="\ud83d")), DONE)).ask()
+    assert (answer.text, answer.tool_calls) == ("a😀\ufffd", (ToolCall("get_face", {"x": "😀"}, "c"),))
+    assert (answer.native["reasoning_content"], answer.native["thinking_blocks"]) == ("a😀", [{"thinking": "a😀"}])
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ["So glad to help \ud83d", "\ude00", "!"],
+        ["So glad to help \ud83d", "\ude00!", "So glad to help 😀!"],
+        ["So", "So glad to help \ud83d", "So glad to help 😀", "So glad to help 😀!"],
+        ["So", "So glad to help \ufffd\ufffd", "So glad to help 😀!"],
+    ],
+)
+def test_so_is_one_from_an_app(server, pieces):
+    server.play(streamed(*escaped(*({"text": piece, "model": ["m\ud83d"]} for piece in pieces)), DONE))
+    answer = server.ask(**APP, model_path="model")
+    assert (answer.text, answer.model) == ("So glad to help 😀!", '["m\ufffd"]')
+
+
+def test_halves_alone_do_not_look_like_a_growing_answer(server):
+    server.play(streamed(*escaped(*({"text": piece} for piece in ("\ud83d", "\ude00\ud83d", "\ude00"))), DONE))
+    assert server.ask(**APP).text == "😀😀"
+
+
+def test_responses_that_come_only_in_pieces(server):
+    deltas = [{"type": "response.output_text.delta", "delta": half} for half in ("\ud83d", "\ude00")]
+    server.play(streamed(*escaped(*deltas, {"type": "response.completed", "response": {"status": "completed"}})))
+    assert server.ask(kind="openai-responses").text == "😀"
+
+
+def test_a_stream_may_break_at_any_byte(server):
+    data = "".join([event(chunk("stop", content="Grüße 😀")), DONE]).replace("\n", "\r\n").encode()
+    assert server.play(streamed(*(bytes([byte]) for byte in data))).ask().text == "Grüße 😀"

@@ -89,7 +89,7 @@ class BodyReader:
                         raise Failure(FaultKind.BAD_REPLY, f"the stream is over the limit of {MAX_EVENTS:,} events")
                     first, seconds = first or text, self._seconds
                     try:
-                        data = parse(text.encode())
+                        data = parse(text.encode(), partial=True)
                     except NotJson:
                         if parser is _json_lines and text.strip() != "[DONE]":
                             raise broke_off(": a line is not JSON") from None

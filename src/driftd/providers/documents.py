@@ -20,16 +20,20 @@ class NotJson(BadDocument):
     pass
 
 
-def parse(data: bytes, encoding: str = "utf-8") -> Any:
-    """`encoding` is the declared one. JSON is UTF-8 by its standard, so that counts only for bytes that are not."""
+def parse(data: bytes, encoding: str = "utf-8", *, partial: bool = False) -> Any:
+    """`encoding` is the declared one. JSON is UTF-8 by its standard, so that counts only for bytes that are not.
+
+    A `partial` document keeps half a character, since the next may bring the rest. It must be `mended` before use.
+    """
     containers = data.count(b"{") + data.count(b"[")
     if containers > MAX_CONTAINERS:
         raise BadDocument(f"has over {MAX_CONTAINERS:,} objects and lists")
     try:
         try:
             document = msgspec.json.decode(data)
-        except ValueError:
-            document = _parse_leniently(data.decode(encoding, "replace").removeprefix("\ufeff"))
+        except ValueError:  # real servers send -Infinity, and half a character where a token ends
+            document = json.loads(data.decode(encoding, "replace").removeprefix("\ufeff"))
+            document = document if partial else mended(document)
         too_deep = containers > MAX_DEPTH and _deeper_than(MAX_DEPTH, document)
     except RecursionError:
         too_deep = True
@@ -40,11 +44,15 @@ def parse(data: bytes, encoding: str = "utf-8") -> Any:
     return document
 
 
-def _parse_leniently(written: str) -> Any:
-    """Real servers send -Infinity, and half a character where a token limit cut one in two."""
-    document = json.loads(written)
-    text = json.dumps(document, ensure_ascii=False)
-    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+def mended(value: Any) -> Any:
+    """With the two halves of each surrogate pair joined, and U+FFFD for a half that is alone."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, list):
+        return [mended(item) for item in value]
+    if isinstance(value, dict):
+        return {mended(key): mended(item) for key, item in value.items()}
+    return value
 
 
 def _deeper_than(limit: int, document: Any) -> bool:
@@ -59,7 +67,10 @@ def _deeper_than(limit: int, document: Any) -> bool:
 
 def to_text(value: Any) -> str:
     """A string as it is; anything else as JSON."""
-    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    try:
+        return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        return to_text(mended(value))
 
 
 def digest(value: object) -> str:

@@ -1,16 +1,17 @@
 """A streamed reply of the `http` kind. Each of the kind's paths is read in every event."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
-from driftd.providers.documents import to_text
+from driftd.providers.documents import mended, to_text
 from driftd.providers.paths import Found, find
 from driftd.providers.streams import Event, StreamReader, broke_off
 
 _LAST_EVENT_NAMES = {"done", "end", "finish", "complete", "completed", "message_end", "message_stop", "stream_end"}
 _KEEP_ALIVE_NAMES = {"ping", "heartbeat", "keepalive", "keep-alive"}
 _SHORTEST_REPEAT = 12  # characters; "ha", "ha", "haha" is an answer in three pieces
+_UNFINISHED = "\ufffd" + "".join(map(chr, range(0xD800, 0xDC00)))  # what stands for the start of a character
 
 
 class AppStream(StreamReader):
@@ -47,6 +48,7 @@ class AppStream(StreamReader):
             if not marked and (expected or not closed_properly):
                 raise broke_off("" if expected else "; if the app sends no such event, set done_path: false")
             self._found.end_marked = None if options.done_path else marked
+        self._found.update(mended(self._found))
         self._found[options.answer_path or "@"] = self._answer()
         return self._found
 
@@ -91,12 +93,15 @@ class AppStream(StreamReader):
         *earlier, final = [piece for piece in pieces if piece] or [""]
         # Some apps repeat the whole answer at the end, and some send all of it so far in each event.
         telling = len(final) >= _SHORTEST_REPEAT or self._last_piece_ends
-        growing = (
-            len(earlier) > 1 and earlier[0] != final and all(b.startswith(a) for a, b in pairwise([*earlier, final]))
-        )
-        if growing or (telling and final.strip() == "".join(earlier).strip()):
-            return final
-        return "".join(pieces)
+        growing = len(earlier) > 1 and earlier[0] != final and all(starmap(_continues, pairwise([*earlier, final])))
+        repeated = telling and final.strip() == mended("".join(earlier)).strip()
+        answer: str = mended(final if growing or repeated else "".join(pieces))
+        return answer
+
+
+def _continues(earlier: str, later: str) -> bool:
+    """The earlier text may end in the middle of a character."""
+    return str(mended(later)).startswith(earlier.rstrip(_UNFINISHED))
 
 
 def _find_in(event: Event, path: str) -> Any:

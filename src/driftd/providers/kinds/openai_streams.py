@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from driftd.providers.documents import to_text
+from driftd.providers.documents import mended, to_text
 from driftd.providers.streams import Event, StreamReader, broke_off
 
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
@@ -80,7 +80,9 @@ class ChatStream(_Stream):
             self._calls.append(known)
         call, arguments = known
         _merge(call, part)
-        call["function"]["name"] = function.get("name") or call["function"]["name"]
+        # A name may come in pieces too, or again with each piece of the arguments.
+        so_far, piece = call["function"]["name"], function.get("name") or ""
+        call["function"]["name"] = piece if piece.startswith(so_far) else so_far + piece
         arguments.append(to_text(function.get("arguments") or ""))
 
     def reply(self, closed_properly: bool) -> Any:
@@ -92,13 +94,14 @@ class ChatStream(_Stream):
             message.setdefault("tool_calls", []).append(call)
         # A path into the reply may be written for either form.
         choices = [self._choice | {"message": message, "delta": message}] if message or self._choice else []
-        return self._reply | {"choices": choices}
+        return mended(self._reply | {"choices": choices})
 
 
 class ResponsesStream(_Stream):
     def __init__(self) -> None:
         super().__init__()
         self._items: list[Any] = []
+        self._pieces: list[str] = []
 
     def _add_chunk(self, chunk: dict[str, Any], event: Event) -> None:
         kind = chunk.get("type") or event.name
@@ -109,13 +112,18 @@ class ResponsesStream(_Stream):
             self._items.append(chunk["item"])
         elif kind.endswith(".delta") and "reasoning" not in kind:
             self.note_token(event)
+            if kind == "response.output_text.delta":
+                self._pieces.append(chunk.get("delta") or "")
         elif not kind.startswith("response."):
             _merge(self._reply, chunk)
 
     def reply(self, closed_properly: bool) -> Any:
         if "status" not in self._reply and not self._reply.get("error"):
             raise broke_off()
-        return self._reply | {"output": self._reply.get("output") or self._items}
+        output = self._reply.get("output") or self._items
+        if self._pieces and not output:  # a gateway that sends the text only once
+            output = [{"type": "message", "content": [{"type": "output_text", "text": "".join(self._pieces)}]}]
+        return mended(self._reply | {"output": output})
 
 
 def _add_reasoning(blocks: list[dict[str, Any]], part: dict[str, Any]) -> None:
