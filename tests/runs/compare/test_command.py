@@ -189,3 +189,12 @@ def test_an_unchanged_gpt4o_gives_at_most_one_finding_in_140_pairs(project):
     assert len(results) == 140
     assert all(0.4 < result["new"]["pass_ratio"] < 1 for result in results)
     assert sum(len(result["findings"]) for result in results) <= 1
+
+
+@pytest.mark.parametrize(
+    "total", ["Total,,2", "TOTAL:,12,2", ",Grand Total,2", "Average,,67%", "total,,1", "Summe,,=SUM(C2:C4)"]
+)
+def test_a_spreadsheets_total_is_no_case(project, compare, total):
+    path = project.write("answers.csv", f"id,answer,passed\n1,Total,1\n{total}\nmean,5,0\nsum,7,1\n")
+    result = compare(path, path, code=0)
+    assert (result["passed"], result["failed"], result["errors"]) == (2, 1, 0)

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from driftd.config.cases.parsing import CASE_KEYS, FLAGS, LIST_CHECKS, TEXT_CHECKS, advice_on, check_type
+from driftd.config.formats.csv_text import is_summary_label
 from driftd.config.formats.json_text import json_values
 from driftd.config.formats.problems import Invalid
 from driftd.config.formats.values import unquoted
@@ -17,7 +18,6 @@ _CHECK_COLUMNS = sorted(prefix + kind.replace("-", "_") for kind in _CHECKS for 
 _PREFIXES = _CHECKS - {"supported", "retrieved", "tool-order"}
 _NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
 _STRUCTURED = ("checks", "turns", "vars", "tool_results", "more")
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*?)(_?[0-9]{1,3})?", re.DOTALL)  # contains_2 is a second `contains` column
 _TWO_READINGS = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -73,7 +73,7 @@ def fields_of_row(row: dict[str, str]) -> dict[str, Any]:
             checks += _checks_of_cell(column, cell, row)
     if "input" in row and "turns" not in fields:
         fields["input"] = row["input"]
-    if fields.get("input") == "" and "more" not in fields and _TOTAL.fullmatch(fields.get("id", "")):
+    if fields.get("input") == "" and "more" not in fields and is_summary_label(fields.get("id", "")):
         raise Invalid("this looks like a spreadsheet's total, not a case; remove the row, or give it another id")
     for key in ("vars", "more"):
         if not isinstance(fields.get(key, {}), dict):

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -15,6 +15,14 @@ MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
 _SEPARATORS = ",;\t|"
 _HEAD_CHARACTERS = 200_000
+# What spreadsheets, and their users, write beside the figures under a table.
+_SUMMARY_LABEL = re.compile(
+    r"(?:(?:\S+ ){0,3}(?:sub-?)?totals?(?: général| general| geral)?|sum|average|avg|mean|median|overall|pass rate"
+    r"|gesamt(?:ergebnis|summe)?|ergebnis|summe|mittelwert|somme|moyenne|suma|promedio|soma|totale|(?:eind)?totaal|razem"
+    r"|(?:общий )?итого?|всего|合計|合计|总计|總計|総計|集計|平均|합계|총합계)(?: ?\(.{0,30}\))? ?:?",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"[^\w=]*+(?:\d[\W\d]*+)?|=.*|#[A-Z/0]+[!?]?")  # also a formula, or the error that it gave
 
 csv.field_size_limit(2**31 - 1)  # the file's size is the limit
 
@@ -86,6 +94,16 @@ def csv_rows(text: str, name: str, header: Header) -> Iterator[tuple[int, dict[s
         raise UserError(
             f'{name}:{line}: a quoted cell does not end properly; close the quote, and write a quote inside it as ""'
         ) from None
+
+
+def is_summary_label(cell: str) -> bool:
+    return bool(_SUMMARY_LABEL.fullmatch(cell.strip()))
+
+
+def summary_label(cells: Iterable[str]) -> str:
+    """The word in a row that has only figures beside a word such as Total. Empty for any other row."""
+    words = [cell.strip() for cell in cells if not _FIGURE.fullmatch(cell.strip())]
+    return words[0] if len(words) == 1 and is_summary_label(words[0]) else ""
 
 
 def _repeats(row: list[str], columns: list[str]) -> bool:

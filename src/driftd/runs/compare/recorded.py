@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from driftd.answers import Answer, Finish
-from driftd.config.formats.csv_text import column_name
+from driftd.config.formats.csv_text import column_name, summary_label
 from driftd.config.formats.documents import Document
 from driftd.config.formats.files import MIB, shown
 from driftd.config.formats.problems import Invalid, Problems, quoted, suggestion, under
-from driftd.config.formats.records import read_records
+from driftd.config.formats.records import format_of, read_records
 from driftd.config.formats.values import as_text, is_null
 from driftd.errors import UserError
 
@@ -107,10 +107,12 @@ def _selected(
     known = ["case", "answer", *(name for names in COLUMNS.values() for name in names), *named]
     spellings: dict[str, str] = {}
     seen: dict[str, dict[str, None]] = {column: {} for column in conditions}
-    matched = False
+    matched, is_table = False, format_of(shown(path)) == "csv"
     for record in read_records(path, known, MAX_BYTES):
         spellings |= {key: column_name(key) for key in record.tree if key not in spellings}
         row = {spellings[key]: value for key, value in record.tree.items()}
+        if is_table and _sums_up(row, layout):
+            continue
         values = {column: as_text(row.get(column)).strip() for column in conditions}
         if all(values[column] in wanted for column, wanted in conditions.items()):
             matched = True
@@ -127,6 +129,15 @@ def _selected(
     if not matched:
         found = "; ".join(f"{key} has {', '.join(map(quoted, list(values)[:10]))}" for key, values in seen.items())
         raise UserError(f"{shown(path)}: no row meets the conditions; {found}")
+
+
+def _sums_up(row: Mapping[str, str], layout: Layout) -> bool:
+    """Whether a spreadsheet's row is its total. A case may be named `sum` too, and be answered with a number."""
+    if not (label := summary_label(row.values())):
+        return False
+    ids = {row.get(name, "").strip() for name in layout.ids or [_cell(row, "id")[0]]} - {""}
+    answer = row.get(layout.answer or _cell(row, "answer")[0])
+    return not ids or (ids == {label} and (answer == "" or not label.islower()))
 
 
 def _cell(row: Mapping[str, Any], column: str) -> tuple[str, Any]:
