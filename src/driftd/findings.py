@@ -3,7 +3,7 @@
 These are stored as JSON: add fields with defaults, and migrate before renaming or removing one.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import StrEnum
 from typing import Literal
 
@@ -223,6 +223,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     before: float | None = None
     after: float | None = None
     interval: tuple[float, float] | None = None  # 95%, for after - before
+    currency: str = ""  # of the figures, if they are money
     p_value: float | None = None
     large: bool = False
     since: float | None = None  # about when it began, in seconds since the epoch
@@ -247,3 +248,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     def is_critical(self) -> bool:
         """Users are hurt now. A retired model means that production is down."""
         return self.kind is Kind.REGRESSION or self.signal == "model_not_found"
+
+
+def is_downgrade(before: Iterable[Finding], after: Collection[Finding]) -> bool:
+    """Of an incident's findings: what was worth a page is over, and the rest goes on."""
+    return bool(after) and any(each.is_critical for each in before) and not any(each.is_critical for each in after)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from driftd.demo.loopback import completion
 from driftd.runs.incident_log import acknowledge
 from driftd.runs.markers import mark
 from driftd.runs.related.acknowledging import acknowledge_change
@@ -196,3 +197,72 @@ def test_an_outage_does_not_join_the_alert_about_a_few_erring_cases(fleet, provi
         fleet.run(name)
     fleet.work()
     assert sorted(key for key, _ in alerts(posted)) in ([0, 1, 1], [0, 0, 1])
+
+
+def wordy(broken):
+    return lambda text, _: "No idea." if text in broken else f"So, the answer, my friend, to {text}? Gladly!"
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "sent", "at_the_end"),
+    [
+        ("nothing", [(1, "warning"), (0, "resolve")], [(1, "resolve")]),
+        ("acknowledged", [(0, "resolve")], []),
+        ("silenced", [(0, "resolve")], []),
+    ],
+)
+def test_a_page_ends_with_its_regression_though_drift_goes_on(
+    fleet, provider, posted, inbox, meanwhile, sent, at_the_end
+):
+    pager = PAGER["pager"] | {"events": ["incident.opened", "incident.resolved"]}
+    fleet.start(notify={"pager": pager, "hook": {"kind": "webhook", "url": inbox.url}})
+    provider.answer = wordy(["q0"])
+    fleet.run()
+    fleet.work()
+    assert alerts(posted) == [(0, "critical")]
+    if meanwhile == "acknowledged":
+        acknowledge(fleet.runtime, "support", "someone")
+    if meanwhile == "silenced":
+        silence(fleet.runtime, ["support"], HOUR, "someone")
+    provider.answer = wordy([])
+    fleet.run()
+    fleet.work()
+    assert alerts(posted)[1:] == sent
+    told = inbox.seen[-1].body
+    assert (told["type"], told["data"]["incident"]["kind"]) == ("incident.downgraded", "drift")
+    fleet.accept()
+    fleet.work()
+    assert alerts(posted)[1:] == sent + at_the_end
+
+
+def test_a_ticket_from_before_the_regression_outlasts_it(fleet, provider, posted):
+    fleet.start(notify=PAGER)
+    for broken in ([], ["q0"], []):
+        provider.answer = wordy(broken)
+        fleet.run()
+        fleet.work()
+    assert alerts(posted) == [(0, "warning"), (1, "critical"), (1, "resolve")]
+
+
+def test_a_shared_page_is_resolved_with_its_last_regression(fleet, provider, posted):
+    fleet.add_app(related_runs=0)
+    fleet.start(notify=PAGER)
+    provider.answer = wordy(["q0"])
+    for name in ("support", "shop"):
+        fleet.run(name)
+    provider.answer = wordy([])
+    for name in ("support", "shop"):
+        fleet.work()
+        assert (0, "resolve") not in alerts(posted)
+        fleet.run(name)
+    fleet.work()
+    assert alerts(posted)[-1] == (0, "resolve")
+
+
+def test_a_ticket_about_cost_names_the_currency(fleet, provider, posted):
+    fleet.project.config["providers"]["main"]["prices"] = {"some-model": {"input": 10, "output": 10}}
+    fleet.start(notify=PAGER, currency="EUR")
+    provider.answer = lambda text, _: completion(provider.usual(text), "some-model", tokens=6, prompt_tokens=5000)
+    (finding,) = (each for each in fleet.run().findings if each.signal == "cost")
+    fleet.work()
+    assert finding.currency == "EUR" and posted[0].body.count(" EUR") >= 2

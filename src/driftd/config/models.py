@@ -39,7 +39,9 @@ from driftd.config.quantities import Duration, PositiveDuration
 from driftd.config.schedule import Schedule
 from driftd.errors import UserError
 
-Topic = Literal["incident.opened", "incident.escalated", "incident.resolved", "regression_test.completed"]
+Topic = Literal[
+    "incident.opened", "incident.escalated", "incident.downgraded", "incident.resolved", "regression_test.completed"
+]
 
 _NOT_FOR_PROBES = (
     *("cases", "prompt", "version", "knowledge", "tools", "vars", "logprobs"),
@@ -283,7 +285,7 @@ class Receiver(Section):
     url_file: File | None = None
     secret_env: VariableName | None = None  # signs webhooks
     secret_file: File | None = None
-    events: Many[Topic] = ["incident.opened", "incident.escalated", "incident.resolved"]
+    events: Many[Topic] = ["incident.opened", "incident.escalated", "incident.downgraded", "incident.resolved"]
     monitors: Many[str] = []  # empty: all
     labels: Matchers = {}
     group: bool = True  # one message or page for a change that hits many monitors
@@ -291,6 +293,11 @@ class Receiver(Section):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         return self._one_of("url", "url_env", "url_file", required=True)._one_of("secret_env", "secret_file")
+
+    def wants(self, topic: Topic) -> bool:
+        """A downgrade resolves a page. A webhook's program gets only the events that it names."""
+        resolves = topic == "incident.downgraded" and self.kind == "apprise"
+        return topic in self.events or (resolves and "incident.resolved" in self.events)
 
     def covers(self, monitor: str, labels: dict[str, str]) -> bool:
         return (not self.monitors or monitor in self.monitors) and matches(self.labels, labels)

@@ -12,7 +12,7 @@ from driftd.detection.errors import review_blocking
 from driftd.detection.known import ERRING_CASES
 from driftd.detection.policy import Policy
 from driftd.detection.probes.detector import ProbeDetector, ProbeInspection
-from driftd.findings import Finding, Kind, Status, status_of
+from driftd.findings import Finding, Kind, Status, is_downgrade, status_of
 from driftd.incidents.states import ALERTING, State, TrackedFinding
 from driftd.incidents.tracker import FindingTracker
 
@@ -23,6 +23,7 @@ class IncidentChange(Struct, frozen=True):
     action: Literal["opened", "escalated", "worsened", "eased", "recovered"]
     kind: Kind  # after the change
     findings: tuple[Finding, ...]  # all that is now open, and before the others those that opened just now
+    downgraded: bool = False  # its last critical finding has ended
 
 
 class Assessment(Struct, frozen=True, kw_only=True):
@@ -129,7 +130,8 @@ def incident_changes(stored: Sequence[TrackedFinding], tracker: FindingTracker) 
         elif (before[0].kind, after[0].kind) == (Kind.DRIFT, Kind.REGRESSION):
             made.append(IncidentChange("escalated", after[0].kind, findings))
         else:
-            made.append(IncidentChange("worsened" if opened else "eased", after[0].kind, findings))
+            downgraded = is_downgrade(before, after)
+            made.append(IncidentChange("worsened" if opened else "eased", after[0].kind, findings, downgraded))
     return tuple(made)
 
 

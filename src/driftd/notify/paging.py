@@ -1,9 +1,10 @@
 """Alerts on paging services: one for each change at a provider, resolved with the last of its incidents."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from driftd.config.models import Receiver
-from driftd.reports.messages import compose, group_of, kind_of
+from driftd.reports.messages import compose, group_of, is_critical, kind_of
 from driftd.runs.notifications import identity_of
 from driftd.runs.related.grouping import SAME_ALERT_SECONDS
 from driftd.store import pages
@@ -22,27 +23,43 @@ def page(database: Database, name: str, receiver: Receiver, service: "Service", 
     identity, incident_id = identity_of(receiver), notice.payload["incident"]["id"]
     with database.read() as tx:
         standing = pages.still_open(tx, name, identity)
-    own = [each.key for each in standing if each.incident_id == incident_id]
+    own = [each for each in standing if each.incident_id == incident_id]
+    text = compose([notice])
+
+    def alert() -> None:
+        part = next((each for each in own if each.message_id == notice.message_id), None)
+        if part is None:
+            # An incident that got worse never joins its own alert, which someone may have acknowledged.
+            keys = {each.key for each in own}
+            part = _join(notice, [each for each in standing if receiver.group and each.key not in keys])
+            with database.write() as tx:
+                pages.add(tx, name, identity, part)
+        if service.merges_alerts or part.key == _key(notice):
+            service.send(text, part.key)
+
+    def resolve(parts: list[Page]) -> None:
+        shared = {each.key for each in standing if each not in parts}
+        for part in parts:
+            if part.key not in shared:
+                service.send(replace(text, tone="success"), part.key)
+        with database.write() as tx:
+            pages.remove(tx, name, identity, parts)
+
     if notice.topic == "incident.resolved":
-        shared = {each.key for each in standing if each.incident_id != incident_id}
-        for key in own:
-            if key not in shared:
-                service.send(compose([notice]), key)
-        with database.write() as tx:
-            pages.remove(tx, name, identity, incident_id)
-        return
-    part = next((each for each in standing if each.message_id == notice.message_id), None)
-    if own and notice.payload.get("after_silence") == "reminder":
+        resolve(own)
+    elif notice.topic == "incident.downgraded":
+        critical = [each for each in own if is_critical(each.kind)]
+        has_ticket = any(each not in critical and each.message_id != notice.message_id for each in own)
+        muted = notice.payload["incident"]["acknowledged_at"] or notice.payload.get("silenced")
+        # What goes on needs an alert of its own, unless the page that told of it cannot be resolved.
+        if critical and service.resolves_alerts and not (has_ticket or muted):
+            alert()
+        resolve(critical)
+    elif own and notice.payload.get("after_silence") == "reminder":
         if service.merges_alerts:  # its alert is still open
-            service.send(compose([notice]), own[-1])
-        return
-    if part is None:
-        # An incident that got worse never joins its own alert, which someone may have acknowledged.
-        part = _join(notice, [each for each in standing if receiver.group and each.key not in own])
-        with database.write() as tx:
-            pages.add(tx, name, identity, part)
-    if service.merges_alerts or part.key == _key(notice):
-        service.send(compose([notice]), part.key)
+            service.send(text, own[-1].key)
+    else:
+        alert()
 
 
 def _key(notice: Notice) -> str:

@@ -51,6 +51,10 @@ class Service:
         """A second message under one key pages nobody."""
         return self._pager is not None and self._pager.key is not None
 
+    @property
+    def resolves_alerts(self) -> bool:
+        return self._pager is not None and bool(self._pager.key or self._pager.close)
+
     def send(self, text: Text, alert: str = "") -> None:
         """On a pager, good news resolves `alert`, and bad news raises it."""
         plugin, pager = self._plugin_for(text, alert), self._pager

@@ -28,6 +28,11 @@ _KINDS = {
     "errors": "Errors",
     "retired": "Retired model",
 }
+_PREFIXES = {
+    "incident.escalated": "Got worse: ",
+    "incident.downgraded": "Downgraded: ",
+    "incident.resolved": "Resolved: ",
+}
 _TONES: dict[str, Tone] = {"regression": "failure", "retired": "failure", "ok": "info", "suspected": "info"}
 # Every service has its own markup and its own way to escape it, but none acts on these lookalikes.
 _LOOKALIKES = str.maketrans("@<>[]*`~|\\#", "＠‹›［］∗ˋ∼¦＼＃")
@@ -59,6 +64,11 @@ def kind_of(notice: Notice) -> tuple[str, str]:
     return notice.topic, news[0].kind.value if news else notice.payload["incident"]["kind"]
 
 
+def is_critical(kind: str) -> bool:
+    """Of the kinds that `kind_of` gives."""
+    return _TONES.get(kind) == "failure"
+
+
 def group_of(notice: Notice) -> str:
     """Incidents of one kind and group are one problem: a change of a model, or else one trouble at a provider."""
     if change := notice.payload.get("change"):
@@ -78,7 +88,7 @@ def compose(notices: Sequence[Notice]) -> Text:
     if topic == RUN_REPORT:
         title = f"Tested {where}: {kind}"
     else:
-        prefix = {"incident.escalated": "Got worse: ", "incident.resolved": "Resolved: "}.get(topic, "")
+        prefix = _PREFIXES.get(topic, "")
         title = f"{prefix}{_KINDS[kind].lower() if prefix else _KINDS[kind]} in {where}"
     if len(notices) == 1:
         # The link comes early, since pagers and SMS cut a long message short.
@@ -127,7 +137,11 @@ def _lines(notice: Notice) -> list[str]:
         about += f" Labels: {inert(', '.join(f'{name}={value}' for name, value in labels.items()))}."
     if notice.topic != "incident.resolved":
         silenced = ["Its silence has ended, and it is still open."] if "after_silence" in notice.payload else []
+        over = (
+            "The model is no longer reported missing" if incident["kind"] == Kind.ERRORS else "The regression is over"
+        )
         return [
+            *([f"{over}, but the rest of the incident goes on."] if notice.topic == "incident.downgraded" else []),
             *_findings(incident, _news(notice)),
             *(step.sentence.replace("`", "") for step in remedies(_news(notice))),
             *_change(notice),
@@ -151,12 +165,12 @@ def _ack_command(notice: Notice) -> str:
 
 
 def _news(notice: Notice) -> list[Finding]:
-    """The findings whose opening this notice tells of, the gravest first."""
+    """The findings whose opening this notice tells of, or that outlast a downgrade; the gravest first."""
     incident = notice.payload["incident"]
     if notice.topic == "incident.resolved":
         return []
     opened = incident["findings"]
-    if "after_silence" not in notice.payload:
+    if "after_silence" not in notice.payload and notice.topic != "incident.downgraded":
         opened = [each for each in opened if each.get("opened_at") in (None, incident["changed_at"])]
     return [msgspec.convert(each, Finding) for each in opened]
 

@@ -10,7 +10,7 @@ from driftd.commands import command
 from driftd.config.models import Config, Topic
 from driftd.detection.known import ERRING_CASES
 from driftd.errors import UserError
-from driftd.findings import Kind
+from driftd.findings import Kind, is_downgrade
 from driftd.incidents.states import State, TrackedFinding
 from driftd.results import RunResult
 from driftd.runs.consent import UnseenChangeError
@@ -85,6 +85,8 @@ def log_changes(
         events.add(tx, Event(name, now, f"incident.{change.action}", "", None, result.id, incident.id, finding))
         if topic := _TOPICS.get(change.action):
             announce_incident(tx, config, topic, incident, now)
+        if change.downgraded:
+            announce_incident(tx, config, "incident.downgraded", incident, now)
     return changed
 
 
@@ -112,8 +114,12 @@ def end_findings(
         elif answered and each.finding.signal != ERRING_CASES:
             each.move(State.DISMISSED if each.state is State.WAITING else State.RECOVERED, now)
     going_on = {each.incident_id for each in live if each.ended_at is None}
-    ended = [incident for incident in incidents.still_open(tx, name) if incident.id not in going_on]
+    standing = incidents.still_open(tx, name)
+    ended = [incident for incident in standing if incident.id not in going_on]
     findings.save(tx, name, live)
+    for incident in (each for each in standing if each.id in going_on):
+        if is_downgrade(incident.findings, (rest := incidents.get(tx, incident.id)).findings):
+            announce_incident(tx, config, "incident.downgraded", rest, now)
     for incident in ended:
         resolution = "retired" if retired else "recovered" if incident.kind is Kind.ERRORS else "accepted"
         incidents.update(tx, incident.id, closed_at=now, resolution=resolution)

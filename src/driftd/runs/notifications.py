@@ -49,7 +49,8 @@ def announce_incident(
         return
     silence = silences.find(tx, incident.monitor)
     # An alert that was raised before the silence must still be resolved.
-    if silence and not (topic == "incident.resolved" and incident.opened_at < silence.since):
+    ends_alert = topic in ("incident.resolved", "incident.downgraded")
+    if silence and not (ends_alert and incident.opened_at < silence.since):
         return
     state, changed = monitors.find(tx, incident.monitor), ModelRef("", "")
     baseline_id = incident.baseline_id or (state and state.baseline_id)
@@ -62,16 +63,16 @@ def announce_incident(
     details["url"] = link(config, "incidents", incident.id)
     if after_silence:
         details["after_silence"] = after_silence
-    if change := _change_of(tx, config, incident, all_news=after_silence is not None):
+    if silence and topic == "incident.downgraded":
+        details["silenced"] = True
+    if change := _change_of(tx, config, incident, all_news=ends_alert or after_silence is not None):
         details["change"] = change
-    _announce(tx, config, topic, incident.monitor, details, now, incident if topic == "incident.resolved" else None)
+    _announce(tx, config, topic, incident.monitor, details, now, incident if ends_alert else None)
 
 
 def _change_of(tx: Connection, config: Config, incident: Incident, *, all_news: bool) -> dict[str, Any] | None:
     """The change of a model that the gravest of the incident's news is part of."""
-    news = (
-        each for each in incident.findings if all_news or incident.closed_at or each.opened_at == incident.changed_at
-    )
+    news = (each for each in incident.findings if all_news or each.opened_at == incident.changed_at)
     first = min(news, key=lambda each: (each.rank[0], not each.is_of_model, -each.opened_at), default=None)
     onset = next((each for each in onsets.of_incident(tx, incident.id) if first and each.finding_id == first.id), None)
     if onset is None or onset.change_id is None:
@@ -104,7 +105,7 @@ def _announce(
     receivers = {
         name: identity_of(receiver)
         for name, receiver in config.notify.items()
-        if topic in receiver.events
+        if receiver.wants(topic)
         and (receiver.covers(monitor, labels) or (ended and _was_told(tx, name, receiver, ended)))
     }
     if receivers:

@@ -1,5 +1,7 @@
 """The alerts that are open on each paging service, and the incidents that each stands for."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct, structs
 from sqlalchemy import Column, ColumnElement, Connection, Double, Table, Text, select
 
@@ -27,6 +29,10 @@ class Page(Struct, frozen=True):
     cause: str  # the kind of incident and the provider
     began_at: float  # the alert's
 
+    @property
+    def kind(self) -> str:
+        return self.cause.partition(" ")[0]
+
 
 def still_open(tx: Connection, receiver: str, identity: str) -> list[Page]:
     query = select(*columns_of(pages, Page)).where(_of(receiver, identity))
@@ -37,8 +43,8 @@ def add(tx: Connection, receiver: str, identity: str, page: Page) -> None:
     tx.execute(pages.insert(), {"receiver": receiver, "identity": identity, **structs.asdict(page)})
 
 
-def remove(tx: Connection, receiver: str, identity: str, incident_id: int) -> None:
-    tx.execute(pages.delete().where(_of(receiver, identity), pages.c.incident_id == incident_id))
+def remove(tx: Connection, receiver: str, identity: str, parts: Iterable[Page]) -> None:
+    tx.execute(pages.delete().where(_of(receiver, identity), pages.c.message_id.in_([p.message_id for p in parts])))
 
 
 def _of(receiver: str, identity: str) -> ColumnElement[bool]:
