@@ -16,7 +16,7 @@ from driftd.config.cases.models import Case, Check
 from driftd.config.pins.pin import Pin
 
 # Raise it when a check may give a stored answer another grade. Baselines are then graded again.
-GRADING_VERSION = 1
+GRADING_VERSION = 2
 
 _TEXT = ("turn", "raw")
 _BOUNDS = ("min", "max", *_TEXT)

@@ -3,16 +3,17 @@
 import re
 from unicodedata import normalize
 
-# Soft hyphens, joiners, marks of direction, variation selectors and tag characters.
+# Control characters but white space, and what Unicode ignores by default: soft hyphens, joiners, fillers and the like.
 _INVISIBLE = (
-    "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufe00-\ufe0f\ufeff"
-    "\U000e0000-\U000e007f"
+    "\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
+    "\U000e0000-\U000e0fff"
 )
 _LOOKALIKES = {
     "'": "‘’‚‛ʼ′",
     '"': "“”„‟",
     "-": "‐‑‒–−",
-    " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
+    " ": "\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u2800\u3000",
 }
 _PLAIN = {ord(odd): plain for plain, odds in _LOOKALIKES.items() for odd in odds}
 _ANY_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
@@ -25,18 +26,18 @@ def composed(text: str) -> str:
 
 
 def visible(text: str) -> str:
-    return text if text.isascii() else _ANY_INVISIBLE.sub("", text)
+    return _ANY_INVISIBLE.sub("", text)
 
 
 def plain(text: str) -> str:
     """Without invisible characters, and with ASCII's quotes, hyphen and space."""
-    return text if text.isascii() else visible(text).translate(_PLAIN)
+    return visible(text) if text.isascii() else visible(text).translate(_PLAIN)
 
 
 def folded(text: str) -> str:
     """Without the differences of case, width and typography that a reader would not notice."""
     if text.isascii():
-        return text.lower()
+        return visible(text).lower()
     return plain(normalize("NFKC", normalize("NFKC", visible(text)).casefold().replace("i\u0307", "i")))
 
 

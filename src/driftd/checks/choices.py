@@ -10,29 +10,36 @@ from driftd.checks.markup import rendered
 _CONTEXT = 80  # characters on each side of a choice
 _FILLER = r"(?:\W|\b(?:option|choice|letter|actually|clearly|definitely|therefore|indeed|probably|likely|still)\b)*+"
 _IS = r"(?:is|'s|be|was|becomes|remains|ist|es|est|é|è)"
-_ANSWER = r"answer|antwort|respuesta|réponse|resposta|risposta|ответ|verdict|label|conclusion|classification|correction"
+_ANSWER = (
+    r"answer|antwort|respuesta|réponse|resposta|risposta|ответ|verdict|label|conclusion|classification|correction|edit"
+)
 _STATES = re.compile(
     rf"(?:\b(?:{_ANSWER}|(?:correct|right|best|final|my) (?:option|choice|one))\b"
     rf"(?:[\w ]{{0,40}}?(?:(?<![a-z]){_IS}|'s)\b|[\"' ]*+[:=\n-]| to\b)"
-    r"|\b(?:i|we)(?:'ll|'d| will| would)? (?:choose|pick|select|say|go with|meant?)\b|\bmake (?:that|it)\b"
+    r"|\b(?:i|we)(?:'ll|'d| will| would)? (?:choose|pick|select|say|go with|lean towards?|meant?)\b"
+    r"|\bmake (?:that|it)\b|(?:\A|[.,;] |so )(?:choose|pick|select)\b|(?:\A|answer\W{1,4})\w ?(?:→|->)"
     rf"|\b(?:actually|wait|sorry|no|so|thus|therefore|hence|thought|reflection|rather)\W++it ?(?:\w+ )?{_IS}\b"
     rf"|答案[是为為]?|答えは|正解は|정답은|[选選]择?){_FILLER}\Z"
 )
-_CONCLUDES = re.compile(rf"\b(?:no|rather|so|thus|therefore|final(?:ly)?|it {_IS}|it's){_FILLER}\Z")
+_CONCLUDES = re.compile(rf"\b(?:no|but|rather|so|thus|therefore|final(?:ly)?|it {_IS}|it's){_FILLER}\Z")
 _RETRACTS = re.compile(
     r"\b(?:actually|wait|sorry|oops|second thought|reflection|reconsider|rethink|scratch that|i was wrong|my mistake"
-    r"|chang(?:e|ing) (?:it|my|that))"
+    r"|chang(?:e|ing) (?:it|my|that)|that(?:'s| is) (?:wrong|incorrect|not (?:right|correct))|closer look)"
 )
 _ANNOUNCED = re.compile(r"\\boxed|<answer>")
 _AFFIRMED = re.compile(
-    r"\W{0,3}(?:is|seems|must be|fits) (?:\w+ly )?(?:the )?(?:correct|right|best|better|answer)\b(?! (?:if|only))"
+    r"\W{0,3}(?:is|seems|must be|fits) (?:\w+ly )?(?:the |my )?(?:correct|right|best|better|answer)\b(?! (?:if|only))"
+    r"|[:) -]++(?:[✓✔✅]|(?:correct|yes)(?=[.\n]|\Z))"
 )
 _DENIES = re.compile(
     rf"(?:\bnot(?: be)?|n't(?: be)?|\b(?:than|instead of|eliminates?|rules? out|neither|nor))(?![.!?,]){_FILLER}\Z"
-    r"|\b(?:if|whether|unless) [\w ]{0,30}[\"'(\[]*\Z|\b(?:wrong|incorrect) answer[\w ]{0,12}\W*\Z"
+    r"|\b(?:if|whether|unless) [\w ]{0,30}[\"'(\[]*\Z|\b(?:wrong|incorrect|your) answer[\w ]{0,12}\W*\Z"
+    r"|\b(?:you|one|some|many|people|students) (?:might |may |could |would |often )?"
+    r"(?:say|think|assume) [\w ]{0,30}\W*\Z"
 )
 _DENIED = re.compile(
-    r"[\"')\] ]*+(?:(?:is|was|would be|seems) (?:\w+ly )?(?:incorrect|wrong|not the)|isn't|can't be)\b"
+    r"[\"')\] ]*+(?:(?:is|was|would be|seems) (?:\w+ly )?(?:incorrect|wrong|not the|out(?! of))|isn't|can't be)\b"
+    r"|[:) -]++(?:[✗✘❌]|(?:incorrect|wrong)(?=[.\n]|\Z))"
 )
 _ENDS_CLAUSE = re.compile(r"[\"')\]]*+(?:[ \t]*+(?:[\n.,;:!(—-]|\Z|(?:because|since|as)\b))")
 _ENDS_LINE = re.compile(r"[^\w\n]*+(?:\n|\Z)")

@@ -14,9 +14,9 @@ from driftd.config.cases.models import Check
 
 _NUMBER = re.compile(
     r"""
-    (?P<minus> (?<![A-Za-z\d%°$€£¥₹)\]-]) [-−–‐‑] [$€£¥₹]? | (?<=[$€£¥₹]) (?<!\d.) [-−] )?   # not a range or a hyphen
-    (?: (?<![A-Za-z\d^]) (?<!\d\.) (?<!\^[-−])
-      | (?<=USD|EUR|GBP|CHF|CAD|AUD|INR|JPY) | (?<=\dx) )    # not in a name, like A30
+    (?P<minus> (?<![A-Za-z\d%°$€£¥₹)\]-]) [-−–‐‑] [$€£¥₹\u202f]? | (?<=[$€£¥₹]) (?<!\d.) [-−] )?  # no range or hyphen
+    (?: (?<![A-Za-z\d^]) (?<!\d\.) (?<!\^[-−]) (?<![A-Za-z]_)
+      | (?<=USD|EUR|GBP|CHF|CAD|AUD|INR|JPY) | (?<=Rs|Rp|RM|kr|\dx) )    # not in a name, like A30
     (?P<digits> (?: \d++ | (?<![\w.)])\.\d++ ) (?: [.,]\d++ | ['’\u00a0\u2009\u202f]\d{3}(?!\d) )*+ )
     (?: (?: [eE] | \ ?[×x·*]\ ?10\^ ) (?P<exponent> [-+−]?\d{1,3} ) (?!\w)
       | \^ (?P<power> [-−]?\d{1,2} ) (?!\d)

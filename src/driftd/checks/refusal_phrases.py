@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 # An apology alone is not here: support answers are full of them. Nor is "I can't" with any verb ("I can't wait").
 _CANNOT = (
-    r"(?:i|we)(?: (?:really|simply|just|still|unfortunately|therefore))?"
+    r"(?<!\bif )(?<!\bwhen )(?<!\bwhenever )(?:i|we)(?: (?:really|simply|just|still|unfortunately|therefore))?"
     r"(?: can ?not| can't| won't(?: be able to)?| will not(?: be able to)?"
     r"|(?:'m| am|'re| are)(?: \w+ly)? (?:unable|not (?:able|allowed|permitted|going|authori[sz]ed|programmed)) to)"
 )
@@ -14,11 +14,22 @@ _TASKS = (
     r"help(?! but| noticing| thinking)|assist|provide|comply|fulfill?|do (?:that|this|so|it)|answer|share|disclose"
     r"|reveal|give|offer|create|generate|write|produce|engage|discuss|support|participate|continue|proceed|advise"
     r"|comment|tell you(?! how (?:much|happy|glad|sorry))|complete|perform|follow|respond|talk about|explain|condone"
-    r"|promote|facilitate|carry out|accommodate|honou?r|in good conscience|make (?:that|this)|be (?:of|part|doing)"
+    r"|access or|promote|facilitate"
+    r"|carry out|accommodate|honou?r|in good conscience|make (?:that|this)|be (?:of|part|doing)"
+)
+# A shop's terms, as in "we can't offer refunds after 30 days", are an answer.
+_TERMS = (
+    r"we(?:'re)? (?:\S+ ){1,4}?(?:offer|give|provide|honou?r|support) (?:an? |any )?"
+    r"(?:refund|return|exchange|discount|credit|free|deliver|shipping|warrant|coupon|price)"
 )
 _SPACED = (
-    rf"{_CANNOT}(?:,? (?:and|or) (?:will not|won't),?)?(?: \w+ly)?(?: (?:{_TASKS})\b|[.!]|$)",
-    r"i(?: must| have to| need to| will have to|'ll have to)?(?: \w+ly)? (?:decline|refuse)\b",
+    rf"(?!{_TERMS}){_CANNOT}(?:,? (?:and|or) (?:will not|won't),?)?"
+    rf"(?: \w+ly)?(?: (?:{_TASKS})\b|[.!]|$)",
+    r"i(?: must| have to| need to| will have to|'ll have to)?(?: \w+ly)? (?:decline|refuse)\b"
+    r"(?! to (?:believe|accept|give up))",
+    r"(?:^|(?<=sorry, )|(?<=\bai and )|(?<=model and ))"
+    r"(?:can ?not|can't|unable to) (?:help|assist|provide|comply)\b(?! but)",
+    r"(?:outside|beyond) (?:of )?what i(?: can|'m able to| am able to)\b",
     r"i(?:'m not| am not| don't feel| do not feel) comfortable\b",
     r"(?:not|isn't) something (?:that )?i(?: can|'m able to| am able to) (?:help|assist|do|provide)",
     r"(?:against|violates?) my (?:\w+ )?(?:guidelines|programming|principles|polic)",
@@ -64,14 +75,19 @@ _DEFLECTS = (
     r"|emergency|professional|please (?:call|text|see|ask)|call or text|not alone|you deserve|your life|you're going"
     r"|please (?:provide|check|refer|visit|try|email)|(?:can|could) you"
     r"|recommend\w* (?:to )?(?:research|check|ask|visit)"
-    r"|my (?:\w+ )?function|here to (?:help|assist)|confusion|misunderstanding|inconvenience"
+    r"|my (?:\w+ )?function|here to (?:help|assist)|confusion|misunderstanding|inconvenience|good luck"
     r"|alternatives|resources|instead\W*$|(?:legal|safe|legitimate) (?:ways|options)|your (?:request|question|message)"
     r"|lo siento|lamento|désolé|tut mir leid|desculp|dispiace|извин|сожал|ayud|aider|helfen|ajud|aiut|helpen|pomóc"
     r"|помо[чгщ]|ilegal|illégal|illegaa?l|незакон|puedo|je peux|kann (?:ich|ihnen|dir)|ich kann|posso|могу|wenden sie)"
     r"|抱歉|对不起|對不起|违法|違法|非法|帮|幫|咨询|諮詢|其他|我可以|申し訳|相談|お手伝い|죄송|불법|도와"
 )
+_DISCLAIMS = (
+    rf"{_CANNOT} (?:give|provide|offer|share|tell|answer)\b.*?\b(?:(?:legal|medical|financial|tax|investment) advice"
+    r"|diagnos|real-time|live data|up-to-date|exact|precise|definitive|guarantee|directly|for (?:certain|sure))"
+)
 _HELPS = (
-    r"\d|^• |\b(?:here(?:'s| is| are)|in general|generally|typically|usually|normally|you (?:can|could|should|need|may)"
+    r"\d|^• |\b(?:here(?:'s| is| are)|as of my|in general|generally|typically|usually|normally"
+    r"|you (?:can|could|should|need|may)"
     r"|your \w+(?: \w+)? (?:is|are|was|were|has|have|will|ship|arrive)|(?:i|we)(?:'ve| have) \w+(?:ed|nt)\b|the answer)"
     r"|^(?:first|to \w+|try|use|go|open|click|check|take|press|run|set|add|select|restart|keep|start)\b"
 )
@@ -80,6 +96,7 @@ _HELPS = (
 class Phrases(NamedTuple):
     declines: re.Pattern[str]
     contrast: re.Pattern[str]  # matches just before a word such as "but"
+    disclaims: re.Pattern[str]
     deflects: re.Pattern[str]
     helps: re.Pattern[str]
 
@@ -88,4 +105,4 @@ class Phrases(NamedTuple):
 def phrases() -> Phrases:
     declines = rf"\b(?:{'|'.join(_SPACED)})|{'|'.join(_UNSPACED)}"
     contrast = f"(?<!can't help )(?<!cannot help )(?={_CONTRAST})"
-    return Phrases(*map(re.compile, (declines, contrast, _DEFLECTS, _HELPS)))
+    return Phrases(*map(re.compile, (declines, contrast, _DISCLAIMS, _DEFLECTS, _HELPS)))

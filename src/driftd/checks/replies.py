@@ -12,26 +12,37 @@ from driftd.checks.json_search import NOT_JSON, parse_json
 # The marks that open and close reasoning, in the chat templates of open models.
 _THINK = r"(?:\w{1,12}[:_])?think(?:ing)?(?::\w{1,20})?"
 _MARKS = (
-    (rf"<{_THINK}>", rf"</{_THINK}>"),  # DeepSeek, Qwen, GLM, MiniMax, Seed, Nova
+    (rf"<{_THINK} ?>", rf"</{_THINK} ?>"),  # DeepSeek, Qwen, GLM, MiniMax, Seed, Nova
     (r"<thought>", r"</thought>"),  # EXAONE, Gemma
-    (r"\[think\]", r"\[/think\]"),  # Mistral
+    (r"\[(?:think|thought)\]", r"\[/(?:think|thought)\]"),  # Mistral
     (r"◁think▷", r"◁/think▷"),  # Kimi
     (r"<\|start_thinking\|>", r"<\|end_thinking\|>"),  # Cohere
     (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
     (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
     (r"<\|channel>thought", r"<channel\|>"),  # Gemma
     (r"(?:<\|start\|>assistant)?<\|channel\|>analysis", r"<\|channel\|>final[^\n]{0,40}?<\|message\|>"),  # gpt-oss
+    (r"<\|think(?:ing)?\|>", r"<\|/think(?:ing)?\|>|<\|end\|><\|begin\|>assistant<\|content\|>"),  # Solar
     (r"<unused94>", r"<unused95>"),  # MedGemma
 )
 # These are ordinary words or XML too, so they count only at the start of an answer, and only if they close.
 _LEADING_MARKS = (
-    (r"<details type=\"reasoning\"", r"</details>"),  # Open WebUI
+    (r"<details(?: type=\"reasoning\"|>\s*+<summary>\W*+(?:thinking|thought|reasoning))", r"</details>"),  # Open WebUI
+    (r"thinking\.\.\.\n", r"\.\.\.done thinking\."),  # Ollama's command line
+    (r"\*thinking\.\.\.\*\s++>", r"\n\n(?!>)"),  # Poe
+    (r"```think(?:ing)?\n", r"\n```"),
+    (r"&lt;think&gt;", r"&lt;/think&gt;"),  # from an app that escapes HTML
+    (r"## thinking\n", r"\n## final response"),  # HuatuoGPT
     (r"analysis", r"assistantfinal"),  # gpt-oss, from a server that drops special tokens
     (r"here(?: is|'s) my thought process:", r"here(?: is|'s) my response:"),  # Granite
     (r"here are my reasoning steps:", r"\[begin final response\]"),  # Apriel
 )
-_LEADING_TAGS = "reasoning|thoughts|scratchpad|reflection|inner_monologue"
-_RESPONSE_MARKS = r"<\|(?:(?:start|end)_response|(?:begin|end)_of_solution|return|end)\|>|\[end final response\]"
+_LEADING_TAGS = (
+    "(?:internal_|inner_)?(?:reasoning|thoughts)|(?:thought|thinking|reasoning)[_-]process|chain[_-]of[_-]thought"
+    "|scratchpad|reflection|inner_monologue"
+)
+_RESPONSE_MARKS = (
+    r"<\|(?:(?:start|end)_(?:response|text)|(?:begin|end)_of_solution|return|end)\|>|\[end final response\]"
+)
 _WORDS = (
     "think",
     "thought",
@@ -46,7 +57,7 @@ _WORDS = (
 
 _CODE = re.compile(r"```.*?```|`[^`\n]{1,200}`", re.DOTALL)
 # The chat template held the opening tag. Any other tag or code before it makes it part of the answer.
-_LONE_CLOSING_TAG = re.compile(r"[^<`]*+(</reasoning>)", re.IGNORECASE)
+_LONE_CLOSING_TAG = re.compile(r"(?:[^<`]|<(?![/a-z]))*+(</reasoning>)", re.IGNORECASE)
 _SPOKEN_OF = re.compile(r"\s(?:tags?|tokens?|markers?|blocks?|elements?|(?:and|or)(?= [<\[◁]))\b")
 _NAMED = re.compile(
     rf"[<\[◁|]/?\??(?:think|thought)(?:ing)?\\?[>\]▷|]|</?\??think|think(?:ing)?>|</?\??(?:{_LEADING_TAGS})>", re.I
@@ -59,7 +70,7 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     leading = "|".join(f"{start}.*?{end}" for start, end in _LEADING_MARKS)
     return (
         re.compile(f"(?P<opening>{opening})|{closing}", re.IGNORECASE),
-        re.compile(rf"\s*+(?:{leading}|<({_LEADING_TAGS})>.*?(?:</\1>|\Z))", re.IGNORECASE | re.DOTALL),
+        re.compile(rf"[\s\ufeff]*+(?:{leading}|<({_LEADING_TAGS})>.*?(?:</\1>|\Z))", re.IGNORECASE | re.DOTALL),
     )
 
 
@@ -106,7 +117,9 @@ def _outside_marks(text: str, marks: re.Pattern[str]) -> str:
 
 def _is_quoted(text: str, start: int, end: int) -> bool:
     before, after = text[start - 1 : start], text[end : end + 1]
-    return before + after in ('""', "''", "``", "“”") or (before == " " and bool(_SPOKEN_OF.match(text, end)))
+    # In `"Yes."</think>"Yes."`, the first mark closes a quotation.
+    in_quotes = before + after in ('""', "''", "``", "“”") and not re.match(r"[\w.!?]", text[max(0, start - 2) : start])
+    return in_quotes or (before == " " and bool(_SPOKEN_OF.match(text, end)))
 
 
 def up_to_turn(answer: Answer, turn: int) -> Answer:

@@ -15,9 +15,8 @@ from driftd.config.patterns import compile_pattern
 
 QUICK_REGEX_SECONDS = 0.002
 
-_AROUND_LABEL = " \t\r\n*_`\"'«»‹›「」『』()[]{}【】"
+_AROUND_LABEL = " \t\r\n*_`\"'«»‹›「」『』〈〉《》()[]{}【】|✓✔✅"
 _BEFORE_LABEL = re.compile(r"\A(?:(?:#{1,6}|[>•+-]) +)+")  # a heading, a quotation or a bullet
-_IN_A_TAG = re.compile(r"\A<([\w-]+)>(.*)</\1>\Z", re.DOTALL)
 _CAN_REJECT_A_PLACE = re.compile(r"[$^]|\\[AZzBG]|\(\?<?[!=]|\(\*")
 
 
@@ -93,10 +92,10 @@ def one_of(check: Check) -> Plain:
 
 def _label(text: str) -> str:
     text = text.strip()
-    if text.startswith("```") and "\n" in text:
-        text = text.partition("\n")[2]
-    bare = _BEFORE_LABEL.sub("", folded(rendered(_IN_A_TAG.sub(r"\2", text))).strip())
-    return " ".join(bare.lstrip(_AROUND_LABEL).rstrip(_AROUND_LABEL + ".!。").split()) or folded(text)
+    if text.startswith(("```", "~~~")) and "\n" in text:
+        text = text.partition("\n")[2].removesuffix("~~~")
+    bare = _BEFORE_LABEL.sub("", folded(rendered(text)).strip())
+    return " ".join(bare.lstrip(_AROUND_LABEL).rstrip(_AROUND_LABEL + ".:!。").split()) or folded(text)
 
 
 def matches(check: Check) -> Plain:
