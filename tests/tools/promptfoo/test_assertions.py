@@ -45,6 +45,12 @@ def test_scripts_and_transforms(assertion, passing, failing):
     assert verdicts(imported, passing) + verdicts(imported, failing) == [True, False]
 
 
+@pytest.mark.parametrize("kind", ["regex", "not-icontains-any", "equals"])
+def test_a_check_that_can_give_another_verdict_is_listed(kind):
+    name = kind.removeprefix("not-").removesuffix("-any")
+    assert asserting({"type": kind, "value": "a"}).named("changed", f"{name} ")
+
+
 def test_a_name_that_the_engine_lacks_is_an_error_and_no_failure():
     with pytest.raises(Exception, match="Blob is not defined"):
         verdicts(asserting({"type": "javascript", "value": "new Blob([output]).size > 0"}), "a")

@@ -40,6 +40,17 @@ _SCRIPT = re.compile(r"file://(.+\.py)(:[\w.]+)?")
 _MISSING_CONTEXT = re.compile(r"""context(?:\[|\.get\()["'](providerResponse|provider|logProbs|test|trace)["']""")
 # An item of a list in one text. Quotes keep its commas, and a quote inside them is doubled or escaped.
 _ITEM = re.compile(r"""[\s,]*(?:"((?:\\.|""|[^"\\])*+)"\s*(?=,|$)|([^,"\s][^,]*)|$)""", re.DOTALL)
+# What driftd's check of the same name does otherwise.
+_DIFFERENCES = {
+    "equals": "equals ignores white space around the answer",
+    "starts-with": "starts-with ignores white space before the answer",
+    "icontains": "icontains also finds a text that has markup or a line break inside it",
+    "regex": r"regex is Python's, where \w, \d and \b know every script, and $ matches before a last line break",
+    "contains-json": "contains-json finds lists as well as objects",
+    "word-count": "word-count leaves out marks such as bullets, and counts words in scripts without spaces",
+    "is-refusal": "is-refusal recognises refusals by driftd's phrases, not promptfoo's",
+    "llm-rubric": "llm-rubric asks the judge with driftd's prompt, not promptfoo's",
+}
 _ANY_MODEL = ModelRef("any", "any")
 
 
@@ -154,10 +165,10 @@ class Translator:
             fields["value"], kind = _AS_RUBRICS[kind] + criteria, "llm-rubric"
         elif kind == "python":
             fields |= {"value": self._script(str(value), test), "config": assertion.take("config")}
-        elif kind == "is-refusal":
-            notes.changed("is-refusal recognises refusals by driftd's phrases, not promptfoo's", test.id)
-        elif kind not in ("latency", "cost"):
+        elif kind not in ("latency", "cost", "is-refusal"):
             fields |= self._valued(kind, value, test)
+        if difference := _DIFFERENCES.get(kind.removesuffix("-any").removesuffix("-all")):
+            notes.changed(difference, test.id)
         if kind in (*_SCORED, "latency", "cost"):
             fields["threshold"] = assertion.take("threshold")
         else:
