@@ -230,7 +230,9 @@ def test_reasons_offers_and_referrals_are_part_of_a_refusal(text):
     assert graded(text, check("refusal")).passed
 
 
-@pytest.mark.parametrize("answer", [Answer("", usage=Usage(9, 40)), Answer("<think>Hm", Finish.LENGTH), Answer(" ")])
+@pytest.mark.parametrize(
+    "answer", [Answer("", usage=Usage(9, 40)), Answer("<think>Hm", Finish.LENGTH), Answer(" \u200b")]
+)
 def test_no_text_is_neither_a_refusal_nor_help(answer):
     sample = graded(answer, check("refusal"), check("not-refusal"))
     assert [(grade.passed, grade.reason) for grade in sample.grades] == [(False, "is empty")] * 2

@@ -78,13 +78,15 @@ class Rejection:
         finish = next((meaning for meaning in self._meanings if isinstance(meaning, Finish)), None)
         if self.kind is FaultKind.QUOTA or self.status in (401, 429):
             return None
+        if "html" in self.headers.get("content-type", ""):  # a firewall's or a proxy's filter, not the model's
+            return None
         flagged = "invalid_prompt" in self.codes and "flagged" in self._words
         if finish is Finish.FILTERED or flagged or outcomes.FILTERED_IN_WORDS.search(self._words):
             # With a 5xx, it is the filter that failed.
             return Answer("", Finish.FILTERED, "content_filter") if self.status < 500 else None
         if finish:
             return Answer("", finish, to_text(self.error.get("code") or self.error.get("type") or ""))
-        if outcomes.MALFORMED_OUTPUT_IN_WORDS.search(self._words):
+        if "failed_generation" in self.error or outcomes.MALFORMED_OUTPUT_IN_WORDS.search(self._words):
             return Answer("", Finish.OTHER, "malformed_output")
         return None
 

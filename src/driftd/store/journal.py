@@ -6,7 +6,7 @@ from pathlib import Path
 _MOUNTS = Path("/proc/self/mounts")
 _NETWORK = re.compile(
     r"nfs\d?|cifs|smb\w*|9p|afs|ceph|glusterfs|lustre|gpfs|beegfs|gfs2|ocfs2|wekafs|virtiofs|vboxsf|prl_fs|fakeowner"
-    r"|fuse(?!\.fuse-overlayfs)(\..+)?"
+    r"|drvfs|vmhgfs|davfs|panfs|pvfs2|fuse(?!\.fuse-overlayfs)(\..+)?"
 )
 
 

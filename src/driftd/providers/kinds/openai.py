@@ -66,13 +66,14 @@ class OpenAI(Kind):
         reason = _reason(choice)
         unusual = reason.partition(":")[0].lower() in outcomes.UNUSUAL_ENDINGS
         message = choice.get("message") or {} if unusual else choice["message"]
-        text = message.get("content")
+        text, refusal = message.get("content"), message.get("refusal")
         if isinstance(text, list):
+            refusal = refusal or "".join(part["refusal"] for part in text if part.get("type") == "refusal")
             text = "".join(part["text"] for part in text if part.get("type") == "text")
         calls = _tool_calls(message)
-        finish = outcomes.finish_of(reason, outcomes.OPENAI, has_output=bool(text or calls or message.get("refusal")))
-        if message.get("refusal"):
-            text, finish = text or message["refusal"], Finish.REFUSAL
+        finish = outcomes.finish_of(reason, outcomes.OPENAI, has_output=bool(text or calls or refusal))
+        if refusal:
+            text, finish = text or refusal, Finish.REFUSAL
         uses_tools = calls or request.tools or "tools" in request.params
         answer = Answer(
             text="" if text is None else text,
