@@ -35,6 +35,7 @@ SCHEMA = {"type": "json_schema", "json_schema": {"name": "r", "schema": {"type":
         ("anthropic:claude-sonnet-4-5", {"top_p": 0.5}, {"top_p": 0.5, "max_tokens": 1024}),
         ("azure:chat:gpt-35-turbo", AZURE, {"temperature": 0, "max_tokens": 1024}),
         ("azure:chat:my-o3", AZURE | {"max_tokens": 9}, {"max_completion_tokens": 9, "reasoning_effort": "medium"}),
+        ("ai21:jamba-mini", {"top_p": 0.5}, {"temperature": 0.1, "top_p": 0.5, "max_tokens": 1024}),
         ("ollama:chat:llama:8b", {"num_predict": 9}, {"max_tokens": 9}),
         ("togetherai:a/b", {"top_k": 3}, {"top_k": 3, "temperature": 0, "max_tokens": 1024}),
         (
@@ -76,11 +77,25 @@ def test_every_vendor_gives_a_valid_provider_and_names_a_setting_that_it_does_no
     monkeypatch.setenv("CLOUDFLARE_ACCOUNT_ID", "shop")
     monkeypatch.setenv("DATABRICKS_WORKSPACE_URL", "https://shop.example.com/")
     monkeypatch.setenv("AZURE_API_HOST", "a.example.com")
+    monkeypatch.setenv("CDP_DOMAIN", "c.example.com")
+    monkeypatch.setenv("ENVOY_API_BASE_URL", "https://e.example.com/v1/")
     names = [f"{name}:{vendor.apis.split()[0]}:gemini-1" for name, vendor in VENDORS.items()]
     imported = Imported(providers=[{"id": name, "config": {"newSetting": 1}} for name in names])
     assert [pin.target.model for pin in imported.pins.values()] == ["gemini-1"] * len(names)
     assert imported.named("not_carried_over", "newSetting") == [f"provider {name}" for name in names]
     assert imported.config.providers["databricks"].base_url == "https://shop.example.com/serving-endpoints"
+    assert imported.config.providers["envoy"].base_url == "https://e.example.com/v1"
+
+
+def test_a_url_that_is_made_of_settings():
+    imported = Imported(providers=[{"id": "cloudera:llama", "config": {"domain": "c.example.com", "namespace": "n"}}])
+    assert imported.config.providers["cloudera"].base_url == "https://c.example.com/namespaces/n/endpoints/llama/v1"
+    assert imported.project.notes.as_data()["not_carried_over"] == []
+
+
+@pytest.mark.parametrize(("text", "name"), [("Gebu\u0308hr?", "gebühr"), ("नमस्ते दुनिया", "नमस्ते-दुनिया")])
+def test_an_id_keeps_accents_and_vowel_signs(text, name):
+    assert Imported(tests=[{"vars": {"q": text}}]).case.id == name
 
 
 def test_an_unknown_key_is_named_wherever_it_stands():

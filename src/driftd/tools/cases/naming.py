@@ -1,16 +1,18 @@
 """Ids and file names that nobody has to think up."""
 
-import re
 import unicodedata
 from collections.abc import Container
 from itertools import count
+
+import regex
 
 _LENGTH = 48
 
 
 def slug(text: str, otherwise: str) -> str:
     """The first few words, in any script."""
-    words = "-".join(re.findall(r"[^\W_]+", text[:400].lower().replace("'", "").replace("’", "")))
+    start = unicodedata.normalize("NFC", text[:400]).lower().replace("'", "").replace("’", "")
+    words = "-".join(regex.findall(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*", start))
     if len(words) > _LENGTH:
         words = words[: _LENGTH + 1].rpartition("-")[0] or words[:_LENGTH]
     return words or otherwise

@@ -11,11 +11,11 @@ from driftd.tools.cases.naming import ascii_slug
 from driftd.tools.promptfoo.fields import Fields
 from driftd.tools.promptfoo.notes import Unsupported
 from driftd.tools.promptfoo.source import Source, is_secret, listed
-from driftd.tools.promptfoo.vendors import VENDORS, Vendor
+from driftd.tools.promptfoo.vendors import VENDORS, ModelId, Vendor
 
 _FROM_ENV = re.compile(r"(?:Bearer )?(?:\{\{\s*env\.(\w+)\s*\}\}|\$\{(\w+)\})")
 # Settings that stand for a variable in a vendor's URL.
-_IN_URL = {"accountId": "CLOUDFLARE_ACCOUNT_ID", "workspaceUrl": "DATABRICKS_WORKSPACE_URL"}
+_IN_URL = {"accountId": "CLOUDFLARE_ACCOUNT_ID", "workspaceUrl": "DATABRICKS_WORKSPACE_URL", "domain": "CDP_DOMAIN"}
 _SETS_A_DEFAULT = r"_(TEMPERATURE|TOP_P|MAX_(COMPLETION_)?TOKENS|(PRESENCE|FREQUENCY)_PENALTY|STOP)"
 
 
@@ -32,12 +32,12 @@ class Environment:
         return self.written.get(name) or os.environ.get(name)
 
 
-def connection(source: Source, name: str, config: Fields, env: Environment) -> dict[str, Any]:
+def connection(source: Source, target: ModelId, config: Fields, env: Environment) -> dict[str, Any]:
     """A provider in driftd.yaml. Takes its keys out of `config`."""
-    vendor = VENDORS[name]
+    name, vendor = target.vendor, VENDORS[target.vendor]
     env.written.maps.insert(0, {variable: config.take(key) for key, variable in _IN_URL.items() if key in config.left})
     written = _written_url(name, config, env)
-    url = filled_url(written or vendor.url, env, config) if written or vendor.url else None
+    url = filled_url(written, env, config) if written else _usual_url(target, config, env)
     found: dict[str, Any] = {"kind": vendor.kind, "base_url": url}
     if name == "azure":
         found["api_version"] = config.take("apiVersion")
@@ -111,6 +111,14 @@ def _written_url(name: str, config: Fields, env: Environment) -> str | None:
         if value:
             return str(value)
     return f"https://{config.take('region')}.api.x.ai/v1" if name == "xai" and "region" in config.left else None
+
+
+def _usual_url(target: ModelId, config: Fields, env: Environment) -> str | None:
+    if not (template := VENDORS[target.vendor].url):
+        return None
+    template = template.replace("<model>", target.model)
+    url = filled_url(re.sub(r"<(\w+)=([^>]*)>", lambda part: str(config.take(part[1], part[2])), template), env, config)
+    return url.removesuffix("/v1") if url.endswith("/v1/v1") else url  # the variable may end with it already
 
 
 def _key_variable(source: Source, vendor: Vendor, config: Fields, env: Environment, own_url: str | None) -> str | None:

@@ -101,7 +101,7 @@ def _model(source: Source, written_id: str, config: Fields, env: Environment) ->
     target = parse_id(written_id, str(config.left.get("model", "")))
     if config.left.get("model") == target.model:
         config.take("model")
-    settings = connection(source, target.vendor, config, env)
+    settings = connection(source, target, config, env)
     if target.api == "responses":
         settings |= {"api": "responses"} if target.vendor == "azure" else {"kind": "openai-responses"}
     price: dict[str, Any] = {key: config.left.get(f"{key}Cost", config.left.get("cost")) for key in ("input", "output")}

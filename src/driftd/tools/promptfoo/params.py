@@ -220,6 +220,11 @@ def _mistral(target: ModelId, config: Fields) -> tuple[Params, Params]:
     return params, {"top_p": 1, "max_tokens": 1024}
 
 
+def _ai21(target: ModelId, config: Fields) -> tuple[Params, Params]:
+    params = config.take_each("temperature top_p max_tokens response_format")
+    return params, {"temperature": 0.1, "top_p": 1, "max_tokens": 1024}
+
+
 def _ollama(target: ModelId, config: Fields) -> tuple[Params, Params]:
     """Only these options have a name in Ollama's OpenAI-compatible API."""
     if target.api != "chat":
@@ -233,6 +238,7 @@ def _ollama(target: ModelId, config: Fields) -> tuple[Params, Params]:
 
 # Each gives the parameters that are written, and promptfoo's defaults.
 _BY_VENDOR: dict[str, Callable[[ModelId, Fields], tuple[Params, Params]]] = {
+    "ai21": _ai21,
     "anthropic": _anthropic,
     "bedrock": _bedrock,
     "google": _gemini,

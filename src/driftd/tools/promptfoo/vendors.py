@@ -9,7 +9,7 @@ from driftd.tools.promptfoo.notes import Unsupported
 
 class Vendor(NamedTuple):
     key: str | None  # the variable that holds it
-    url: str | None = None
+    url: str | None = None  # may have ${VARIABLE}, <setting=default> and <model>
     url_variables: tuple[str, ...] = ()
     kind: str = "openai"
     apis: str = "chat embedding"  # the words that may stand between the vendor and the model
@@ -21,6 +21,7 @@ _AZURE_URLS = ("AZURE_API_BASE_URL", "AZURE_OPENAI_API_BASE_URL", "AZURE_OPENAI_
 _BOTH_APIS = "chat responses embedding"
 VENDORS = {
     "abliteration": Vendor("ABLIT_KEY", "https://api.abliteration.ai/v1", ("ABLIT_API_BASE_URL",)),
+    "ai21": Vendor("AI21_API_KEY", "https://api.ai21.com/studio/v1", ("AI21_API_BASE_URL",), apis="chat"),
     "aimlapi": Vendor("AIML_API_KEY", "https://api.aimlapi.com/v1"),
     "alibaba": Vendor("DASHSCOPE_API_KEY", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"),
     "anthropic": Vendor("ANTHROPIC_API_KEY", None, ("ANTHROPIC_BASE_URL",), "anthropic", "messages"),
@@ -28,6 +29,11 @@ VENDORS = {
     "azure": Vendor("AZURE_API_KEY", None, (*_AZURE_URLS, "AZURE_API_HOST"), "azure", _BOTH_APIS),
     "bedrock": Vendor(None, kind="bedrock", apis="converse completion"),
     "cerebras": Vendor("CEREBRAS_API_KEY", "https://api.cerebras.ai/v1", settings="*"),
+    "cloudera": Vendor(
+        "CDP_TOKEN",
+        "https://${CDP_DOMAIN}/namespaces/<namespace=serving-default>/endpoints/<endpoint=<model>>/v1",
+        apis="chat",
+    ),
     "cloudflare-ai": Vendor(
         "CLOUDFLARE_API_KEY",
         "https://api.cloudflare.com/client/v4/accounts/${CLOUDFLARE_ACCOUNT_ID}/ai/v1",
@@ -37,6 +43,7 @@ VENDORS = {
     "databricks": Vendor("DATABRICKS_TOKEN", "${DATABRICKS_WORKSPACE_URL}/serving-endpoints"),
     "deepseek": Vendor("DEEPSEEK_API_KEY", "https://api.deepseek.com/v1"),
     "docker": Vendor(None, "http://localhost:12434/engines/v1", tagged=True),
+    "envoy": Vendor("OPENAI_API_KEY", "${ENVOY_API_BASE_URL}/v1", apis="chat", tagged=True),
     "fireworks": Vendor("FIREWORKS_API_KEY", "https://api.fireworks.ai/inference/v1", ("FIREWORKS_API_BASE_URL",)),
     "github": Vendor("GITHUB_TOKEN", "https://models.github.ai/inference"),
     "google": Vendor("GOOGLE_API_KEY", None, ("GOOGLE_API_BASE_URL",), "gemini", "chat"),
@@ -48,6 +55,7 @@ VENDORS = {
     ),
     "huggingface": Vendor("HF_TOKEN", "https://router.huggingface.co/v1", apis="chat"),
     "hyperbolic": Vendor("HYPERBOLIC_API_KEY", "https://api.hyperbolic.xyz/v1"),
+    "jfrog": Vendor("QWAK_TOKEN", "<baseUrl=https://models.qwak-prod.qwak.ai/v1>/<model>", apis="chat"),
     "litellm": Vendor("LITELLM_API_KEY", None, ("LITELLM_API_BASE",), "litellm", tagged=True),
     "llamaapi": Vendor("LLAMA_API_KEY", "https://api.llama.com/compat/v1"),
     "localai": Vendor(None, "http://localhost:8080/v1", ("LOCALAI_BASE_URL",)),
