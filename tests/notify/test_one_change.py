@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from driftd.demo.loopback import completion
-from driftd.runs.incident_log import acknowledge
+from driftd.runs.incident_log import acknowledge, end_findings
 from driftd.runs.markers import mark
 from driftd.runs.related.acknowledging import acknowledge_change
 from driftd.runs.silences import silence, unsilence
@@ -242,6 +242,17 @@ def test_a_ticket_from_before_the_regression_outlasts_it(fleet, provider, posted
         fleet.run()
         fleet.work()
     assert alerts(posted) == [(0, "warning"), (1, "critical"), (1, "resolve")]
+
+
+def test_so_does_drift_that_an_accept_spares(fleet, provider, posted):
+    fleet.start(notify=PAGER)
+    provider.answer = wordy(["q0"])
+    fleet.run()
+    drift = [each.id for each in fleet.incident().findings if not each.is_critical]
+    with fleet.runtime.database.write() as tx:
+        end_findings(tx, fleet.runtime.config, "support", "someone", "fine", fleet.now(), sparing=drift)
+    fleet.work()
+    assert alerts(posted) == [(0, "critical"), (1, "warning"), (0, "resolve")]
 
 
 def test_a_shared_page_is_resolved_with_its_last_regression(fleet, provider, posted):

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from driftd.config.cases.writing import case_fields
 from driftd.errors import UserError
 from driftd.tools.cases.drafts import draft_from_log
+from driftd.tools.cases.logs.reading import read_log
 from tests.support.user_files import empty_folder, write  # noqa: F401
 
 QUESTION, ANSWER, OTHER = "Is the blue tent in stock?", "Yes, we have it in the warehouse.", "Do you ship to Canada?"
@@ -370,3 +371,8 @@ OTHER_EXPORTS = {
 def test_other_exports_give_the_question_and_its_answer(name):
     (case,) = imported(OTHER_EXPORTS[name], name if "." in name else "log.jsonl")
     assert (case["input"], case["checks"][0]["value"]) == (QUESTION, {"stock": 4})
+
+
+def test_a_spreadsheets_total_is_no_conversation(tmp_path):
+    (path := tmp_path / "log.csv").write_text("input,output,tokens\nTotal?,It is 5.,7\nTotal,,7\n")
+    assert len(read_log(path).conversations) == 1

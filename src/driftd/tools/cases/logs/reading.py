@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from driftd.config.cases.parsing import MAX_TURNS
+from driftd.config.formats.csv_text import summary_label
 from driftd.config.formats.documents import Document
 from driftd.config.formats.files import MIB, read_text, shown
 from driftd.config.formats.json_text import json_values
@@ -75,7 +76,8 @@ def _records(text: str, name: str) -> Iterable[Document]:
     # The header of a table may spell a known column in any way.
     spelled = (word.strip() for word in re.findall(r"[\w .-]+", text[:20_000]))
     headings = [word for word in spelled if plain_key(_dotted(word).partition(".")[0]) in _HEADINGS]
-    return parse_records(text, name, ["input", "output", "role", "content", *headings])
+    records = parse_records(text, name, ["input", "output", "role", "content", *headings])
+    return (each for each in records if not summary_label(each.tree.values())) if format_of(name) == "csv" else records
 
 
 def _is_trace(items: Any) -> bool:
