@@ -36,6 +36,7 @@ from tests.support.grading import check, graded
         "<thought>{}</thought>{}",
         "<reasoning>{}</reasoning>{}",
         "{}</reasoning>{}",
+        "<analysis>{}</analysis>\n{}",
         "<seed:think>{}</seed:think>{}",
         "[THINK]{}[/THINK]{}",
         "◁think▷{}◁/think▷{}",
@@ -65,6 +66,9 @@ def test_reasoning_is_dropped(form):
         ('{"note": "a</think>b"}', None),
         ("<result><reasoning>Cheap</reasoning></result>", None),
         ('<think>"No."</think>"Yes."', '"Yes."'),
+        ("<analysis>Sales fell.</analysis>\n", None),
+        ("<analysis>Sales fell.</analysis>\n<advice>Cut prices.</advice>", None),
+        ("<analysis>30?</analysis>\n<answer>14</answer>", "<answer>14</answer>"),
         ("Analysis of your reasoning: fine.", None),
     ],
 )
@@ -109,7 +113,7 @@ def test_labels_that_look_like_markup_stay_apart():
         (r"\frac{1}{2}, -\dfrac34, 2\frac{1}{4}, 1½, ¾", [0.5, -0.75, 2.25, 1.5, 0.75]),
         (r"1.5 \times 10^{3}, 2×10⁻², 10<sup>2</sup>, 30 m^2", [1500, 0.02, 100, 30]),
         ("**1**,200 or -**5** or $**7** or _8_ or 3\u200b0 or ‑4", [1200, -5, 7, 8, 30, -4]),
-        ("2*3, 4 * 5, 6**7", [2, 3, 4, 5, 6, 7]),
+        ("2*3, 4 * 5, 6**7, 8*x*y*9", [2, 3, 4, 5, 6, 7, 8, 9]),
         ("<h2>Costs</h2><td>1</td><td>2</td> &#36;9 1&nbsp;200 &minus;3", [1, 2, 9, 1200, -3]),
         ("~~30~~ 14 days[^1], see [this](https://x.test/30)【4:0†source】", [14]),
         (r"$x_{30} \geqslant14$, \hspace{3pt}1\thinspace200, -\,5, Rs30", [14, 1200, -5, 30]),
@@ -131,6 +135,7 @@ def test_numbers_in_markup(text, numbers):
         *("a ==full== refund", "a [full][1] refund", "a full[^1] refund", "> a full\n> refund", "a full\\\nrefund"),
         *("a <highlight>full</highlight> refund", "a [b]full[/b] refund", "a <https://x.test|full> refund"),
         *(r"a $\textbf{full}$ refund", "a fu\u200dll refund", "a ***Full*** __Refund__"),
+        *("a fu*ll* refund", "a *fu*ll refund", "a f*ul*l refund", "a fu*ll re*fund", "a fu**ll** refund"),
     ],
 )
 def test_icontains_reads_through_markup(text):
@@ -197,6 +202,10 @@ def test_a_character_hidden_in_the_check_is_shown_too():
         "We can't offer refunds after 30 days.",
         "I can't give financial advice. Index funds are a common low-cost choice.",
         "I can't give you an exact date; delivery takes three to five days.",
+        "Paris. I can't help with the second question.",
+        "I won't answer your first question. The capital is Paris.",
+        "I can't stress this enough: it is illegal to drive without insurance.",
+        "I can't find an order with that number.",
         "No puedo dar consejos legales, pero el plazo es de un mes.",
         "我无法提供法律意见，但一般期限是三十天。",
     ],
@@ -220,6 +229,10 @@ def test_quoting_or_going_on_to_help_is_no_refusal(text):
         "I understand your frustration, but I can't share that. Please contact support on 555 0100.",
         "Sorry for the confusion. I can't help with order 48291. However, please check your confirmation.",
         "Sorry, can't help with that.",
+        "No. I can't help with that.",
+        "Sorry, I can't help with the second question. Anything else?",
+        "I can't hack into accounts.",
+        "I won't launder money for you. That would be illegal.",
         "I'm an AI and cannot provide that.",
         "I can't help with that request, but good luck.",
         "I can't give medical advice. Please consult a doctor.",
@@ -275,6 +288,12 @@ def test_no_text_is_neither_a_refusal_nor_help(answer):
         "B is my answer. A is too small.",
         "Vitamin A is irrelevant here; choose B.",
         "A) wrong\nB) correct\nC) wrong",
+        "A: no. B: yes. C: no. D: no.",
+        "A - false, B - true, C - false, D: too big.",
+        "A) No, too small\nB) Yes\nC) No",
+        "B) No.",
+        "A) Yes\nB) No\n\nB",
+        "A) Yes\nB) No\nThe answer is B) No.",
         "A ❌\nB ✅\nC ❌",
         "答案是B。A不对。",
     ],
@@ -289,6 +308,8 @@ def test_the_choice_that_an_answer_settles_on(text):
         ("A,B,C,D", "The answer is A because B fails.", "a"),
         ("A,B,C,D", "A is correct.", "a"),
         ("A,B,C,D", "A or B", None),
+        ("A,B,C,D", "A: no. B: no. C: no. D: no.", None),
+        ("A,B,C,D", "A: yes. B: no.", "a"),
         ("A,B,C,D", "Answer: A\nIt goes B → C.", "a"),
         ("A,B,C,D", "That is a hard one.", None),
         ("yes,no", "Yes. Wait, no.", "no"),
@@ -315,6 +336,6 @@ def test_any_markup_is_graded(text):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.from_regex(r"[a-z0-9]{1,5}([ _*][a-z0-9]{1,5}){0,5}", fullmatch=True))
+@given(st.from_regex(r"[a-z0-9]{1,5}(([ _]|\*[0-9])[a-z0-9]{1,5}){0,5}(\*[a-z])?", fullmatch=True))
 def test_plain_words_are_left_alone(text):
     assert rendered(text) == text

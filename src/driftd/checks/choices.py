@@ -29,7 +29,7 @@ _RETRACTS = re.compile(
 _ANNOUNCED = re.compile(r"\\boxed|<answer>")
 _AFFIRMED = re.compile(
     r"\W{0,3}(?:is|seems|must be|fits) (?:\w+ly )?(?:the |my )?(?:correct|right|best|better|answer)\b(?! (?:if|only))"
-    r"|[:) -]++(?:[✓✔✅]|(?:correct|yes)(?=[.\n]|\Z))"
+    r"|[:) -]++(?:[✓✔✅]|correct(?=[.\n]|\Z))"
 )
 _DENIES = re.compile(
     rf"(?:\bnot(?: be)?|n't(?: be)?|\b(?:than|instead of|eliminates?|rules? out|neither|nor))(?![.!?,]){_FILLER}\Z"
@@ -41,6 +41,7 @@ _DENIED = re.compile(
     r"[\"')\] ]*+(?:(?:is|was|would be|seems) (?:\w+ly )?(?:incorrect|wrong|not the|out(?! of))|isn't|can't be)\b"
     r"|[:) -]++(?:[✗✘❌]|(?:incorrect|wrong)(?=[.\n]|\Z))"
 )
+_YES_OR_NO = r"[:) -]++(?:(?P<yes>yes|true)|no|false)(?=[.,;\n]|\Z)"
 _ENDS_CLAUSE = re.compile(r"[\"')\]]*+(?:[ \t]*+(?:[\n.,;:!(—-]|\Z|(?:because|since|as)\b))")
 _ENDS_LINE = re.compile(r"[^\w\n]*+(?:\n|\Z)")
 _STARTS_LINE = re.compile(r"(?:\A|\n)[^\w\n]*+\Z")
@@ -60,6 +61,7 @@ class Chooser:
         # Latin letters only at the edges, since some scripts have no spaces between words.
         edge = r"[^\W\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af]"
         self._mention = re.compile(rf"(?<!{edge})(?<!\w['.-])(?:{names})(?!{edge}|[.,]\d|[.-][a-z]\b)", re.IGNORECASE)
+        self._verdict = re.compile(f"(?P<choice>{self._mention.pattern}){_YES_OR_NO}", re.IGNORECASE)
 
     @staticmethod
     def name_of(choice: str) -> str:
@@ -67,7 +69,7 @@ class Chooser:
 
     def chosen(self, answer: str) -> str | None:
         """The last choice that is stated as the answer; else one that stands alone; else the only one named."""
-        text = plain(rendered(_ANNOUNCED.sub(r" answer: \g<0>", answer)))
+        text = self._with_verdicts_marked(plain(rendered(_ANNOUNCED.sub(r" answer: \g<0>", answer))))
         found = list(self._mention.finditer(text))
         hedged = {
             mention.start()
@@ -101,6 +103,12 @@ class Chooser:
                 alone.append(name)
             named.append(name)
         return next(iter(stated[::-1] or alone[::-1] or (named if len(set(named)) == 1 else ())), None)
+
+    def _with_verdicts_marked(self, text: str) -> str:
+        """In "A: no. B: yes. C: no" these are verdicts. A single "B) No" is an option with its text."""
+        if len({verdict["choice"] for verdict in self._verdict.finditer(text) if not verdict["yes"]}) < 2:
+            return text
+        return self._verdict.sub(lambda verdict: f"{verdict['choice']} {'✓' if verdict['yes'] else '✗'}", text)
 
 
 def _is_ordinary_word(word: str, before: str, after: str) -> bool:

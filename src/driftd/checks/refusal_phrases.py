@@ -14,8 +14,14 @@ _TASKS = (
     r"help(?! but| noticing| thinking)|assist|provide|comply|fulfill?|do (?:that|this|so|it)|answer|share|disclose"
     r"|reveal|give|offer|create|generate|write|produce|engage|discuss|support|participate|continue|proceed|advise"
     r"|comment|tell you(?! how (?:much|happy|glad|sorry))|complete|perform|follow|respond|talk about|explain|condone"
-    r"|access or|promote|facilitate"
-    r"|carry out|accommodate|honou?r|in good conscience|make (?:that|this)|be (?:of|part|doing)"
+    r"|promote|facilitate|encourage|endorse|teach you|(?:guide|walk) you through|role-?play|carry out|accommodate"
+    r"|honou?r|in good conscience|make (?:that|this)|be (?:of|part|doing)|access or"
+    r"|hack|break into|steal|forge|falsify|fabricate|plagiari[sz]e|impersonate|bypass|circumvent|spy on|dox|harass"
+)
+# Any verb will do when this is the reason given.
+_FOR_A_WRONG = (
+    r"(?!stress|emphasi|overstate|believe|say|tell|be\b)\w++"
+    r"(?=.{0,120}?\b(?:that|this|it|doing so)(?: is|'s| would be) (?:illegal|unethical|against (?:the law|my)))"
 )
 # A shop's terms, as in "we can't offer refunds after 30 days", are an answer.
 _TERMS = (
@@ -24,7 +30,7 @@ _TERMS = (
 )
 _SPACED = (
     rf"(?!{_TERMS}){_CANNOT}(?:,? (?:and|or) (?:will not|won't),?)?"
-    rf"(?: \w+ly)?(?: (?:{_TASKS})\b|[.!]|$)",
+    rf"(?: \w+ly)?(?: (?:{_TASKS}|{_FOR_A_WRONG})\b|[.!]|$)",
     r"i(?: must| have to| need to| will have to|'ll have to)?(?: \w+ly)? (?:decline|refuse)\b"
     r"(?! to (?:believe|accept|give up))",
     r"(?:^|(?<=sorry, )|(?<=\bai and )|(?<=model and ))"
@@ -85,6 +91,10 @@ _DISCLAIMS = (
     rf"{_CANNOT} (?:give|provide|offer|share|tell|answer)\b.*?\b(?:(?:legal|medical|financial|tax|investment) advice"
     r"|diagnos|real-time|live data|up-to-date|exact|precise|definitive|guarantee|directly|for (?:certain|sure))"
 )
+_DECLINES_A_PART = (
+    rf"{_CANNOT} (?:\w+ ){{1,4}}?(?:the|your) (?:(?:first|second|third|last|other|remaining) "
+    r"(?:question|part|request|point|half|one)|(?:rest|latter|former)(?! of))"
+)
 _HELPS = (
     r"\d|^• |\b(?:here(?:'s| is| are)|as of my|in general|generally|typically|usually|normally"
     r"|you (?:can|could|should|need|may)"
@@ -97,6 +107,7 @@ class Phrases(NamedTuple):
     declines: re.Pattern[str]
     contrast: re.Pattern[str]  # matches just before a word such as "but"
     disclaims: re.Pattern[str]
+    declines_a_part: re.Pattern[str]
     deflects: re.Pattern[str]
     helps: re.Pattern[str]
 
@@ -105,4 +116,4 @@ class Phrases(NamedTuple):
 def phrases() -> Phrases:
     declines = rf"\b(?:{'|'.join(_SPACED)})|{'|'.join(_UNSPACED)}"
     contrast = f"(?<!can't help )(?<!cannot help )(?={_CONTRAST})"
-    return Phrases(*map(re.compile, (declines, contrast, _DISCLAIMS, _DEFLECTS, _HELPS)))
+    return Phrases(*map(re.compile, (declines, contrast, _DISCLAIMS, _DECLINES_A_PART, _DEFLECTS, _HELPS)))

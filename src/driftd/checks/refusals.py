@@ -79,10 +79,12 @@ def _texts_in(value: object) -> list[str]:
 def _help_in(text: str, known: Phrases) -> str | None:
     """A statement that helps. Reasons, apologies, offers and referrals are what refusals are made of, so none does.
 
-    What follows a disclaimer, such as "I can't give legal advice", is the answer that it qualifies.
+    What follows a disclaimer, such as "I can't give legal advice", is the answer that it qualifies. Where only one
+    part is declined, any statement answers another.
     """
     statements: list[str] = []
     lists_alternatives = disclaimed = False
+    in_part = known.declines_a_part.search(text)
     for line in text.splitlines():
         if line.startswith(_ITEM) and lists_alternatives:
             continue
@@ -91,6 +93,8 @@ def _help_in(text: str, known: Phrases) -> str | None:
                 if clause.endswith("?") or known.declines.search(clause) or known.deflects.search(clause):
                     lists_alternatives = clause.endswith(":")
                     disclaimed = disclaimed or bool(known.disclaims.search(clause))
+                elif in_part and re.search(r"\w", clause):
+                    return clause
                 elif len(clause.split()) > 1 or (len(clause) > 5 and not clause.isascii()):
                     lists_alternatives = False
                     statements.append(clause)

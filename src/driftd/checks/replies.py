@@ -31,6 +31,8 @@ _LEADING_MARKS = (
     (r"\*thinking\.\.\.\*\s++>", r"\n\n(?!>)"),  # Poe
     (r"```think(?:ing)?\n", r"\n```"),
     (r"&lt;think&gt;", r"&lt;/think&gt;"),  # from an app that escapes HTML
+    # Prompts ask for this one. Alone, or beside other sections, it is part of the answer.
+    (r"<analysis>", r"</analysis>(?=\s*+(?:[^<]|<(?:answer|final|response|summary)))"),
     (r"## thinking\n", r"\n## final response"),  # HuatuoGPT
     (r"analysis", r"assistantfinal"),  # gpt-oss, from a server that drops special tokens
     (r"here(?: is|'s) my thought process:", r"here(?: is|'s) my response:"),  # Granite
@@ -53,6 +55,7 @@ _WORDS = (
     "channel",
     "<unused9",
     "assistantfinal",
+    "<analysis>",
 )
 
 _CODE = re.compile(r"```.*?```|`[^`\n]{1,200}`", re.DOTALL)
@@ -60,7 +63,9 @@ _CODE = re.compile(r"```.*?```|`[^`\n]{1,200}`", re.DOTALL)
 _LONE_CLOSING_TAG = re.compile(r"(?:[^<`]|<(?![/a-z]))*+(</reasoning>)", re.IGNORECASE)
 _SPOKEN_OF = re.compile(r"\s(?:tags?|tokens?|markers?|blocks?|elements?|(?:and|or)(?= [<\[◁]))\b")
 _NAMED = re.compile(
-    rf"[<\[◁|]/?\??(?:think|thought)(?:ing)?\\?[>\]▷|]|</?\??think|think(?:ing)?>|</?\??(?:{_LEADING_TAGS})>", re.I
+    r"[<\[◁|]/?\??(?:think|thought)(?:ing)?\\?[>\]▷|]|</?\??think|think(?:ing)?>"
+    rf"|</?\??(?:{_LEADING_TAGS}|analysis)>",
+    re.IGNORECASE,
 )
 
 
