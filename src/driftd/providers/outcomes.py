@@ -57,15 +57,15 @@ ERROR_CODES: dict[str, Finish | FaultKind | None] = _table(
         Finish.FILTERED: """contentfilter contentpolicyviolation responsibleaipolicyviolation cyberpolicy biopolicy
             misalignmentpolicyviolation imagecontentpolicyviolation moderationblocked datainspectionfailed
             sensitivecontentdetected inputtextsensitivecontentdetected outputtextsensitivecontentdetected 1301
-            censorshipblocked ipinfringementsuspect customroleblocked faqruleblocked hooksfailed contentfiltered
-            guardrailintervened guardrailviolation prohibitedcontent inputimagesensitivecontentdetected""",
+            censorshipblocked ipinfringementsuspect customroleblocked faqruleblocked hooksfailed
+            guardrailintervened guardrailviolation inputimagesensitivecontentdetected""",
         Finish.OTHER: "toolusefailed jsonvalidatefailed outputparsefailed invalidmodeloutput",
         Finish.LENGTH: "maxoutputtokens",
         FaultKind.QUOTA: """insufficientquota creditbalanceexhausted usagelimitexceeded organizationusagelimitexceeded
             apikeyspendlimitexceeded projectspendlimitexceeded organizationspendlimitexceeded enforcedspendlimitreached
             budgetexceeded sessionbudgetexceeded billingerror billingnotactive billingdisabled billinghardlimitreached
             servicequotaexceededexception exceededcurrentquotaerror tokenquotaexceeded arrearage 1113
-            accountoverdueerror insufficientuserquota creditlimit""",
+            accountoverdueerror insufficientuserquota""",
         FaultKind.AUTH: """invalidapikey apikeyinvalid authenticationerror permissionerror unauthenticated
             accessdeniedexception""",
         FaultKind.MODEL_NOT_FOUND: """modelnotfound deploymentnotfound modeldecommissioned modeldeprecated
@@ -91,14 +91,14 @@ FILTERED_IN_WORDS = re.compile(
     r"|datainspectionfailed|data may contain inappropriate content|content violates usage guidelines"
     r"|violated guardrail policy|prompt was flagged|limited access to this content for safety"
     r"|your input was flagged|blocked due to security configurations|(in|out)put new_sensitive"
-    r"|(in|out)put_guardrail_triggered|content blocked(:| by)"
-    r"|\b(blocked|rejected)\b[^.]{0,40}(safety (system|filter)|content filter|guardrail|model armor|prompt injection"
-    r"|prohibited_content|violate our polic)(?![^.]{0,40}(unavailable|timed out|invalid|not found))"
+    r"|(in|out)put_guardrail_triggered|content blocked:|request blocked: prompt injection"
+    r"|rejected (as a result of|by) (our|the) safety system"
+    r"|blocked by (model armor|gemini api: prohibited_content|(\w+ ){0,2}guardrail)"
 )
 MALFORMED_OUTPUT_IN_WORDS = re.compile(
     r"tool_use_failed|model produced invalid sequence|error parsing tool call|failed to parse tool call"
-    r"|model produced invalid content|failed to call a function|failed to generate tool|invalid tool generation"
-    r"|no valid tool call or response generated"
+    r"|model produced invalid content|failed to call a function|failed to generate tool.call|invalid tool generation"
+    r"|no valid (tool call or )?response generated|no tool calls or response was generated"
 )
 SPENT_IN_WORDS = re.compile(
     r"credit balance is too low|specified (workspace )?api usage limits|budget has been exceeded"
@@ -106,8 +106,7 @@ SPENT_IN_WORDS = re.compile(
     r"|credits are depleted|insufficient (account )?(balance|credits)|spend(ing)? (cap|limit)|all available credits"
     r"|free (tier|quota) .{0,30}exhausted|bymodelbyday|calls / month|daily free allocation|key limit exceeded"
     r"|balance is insufficient|overdue balance|usage limit reached"
-    r"|out of (credits|call volume quota)|\blimit: 0\b(?!\.\d)"
-    r"|(no|any) credits (remaining|left|yet)|credits? (limit |have been |are )?(exceeded|exhausted)"
+    r"|out of (credits|call volume quota)|, limit: 0\b(?!\.\d)|no credits remaining|doesn't have any credits"
 )
 NO_MODEL_IN_WORDS = re.compile(
     r"model identifier is invalid|not a valid model id|invalid model( name|:)|end of (its )?life|model not exist"
