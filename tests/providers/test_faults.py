@@ -215,7 +215,7 @@ def test_odd_text_and_numbers_can_be_stored(server):
     answer = server.play(body).ask()
     assert (answer.text, answer.tool_calls[0].arguments) == ("a\ufffd\ufffd😀", {"a\ufffd": "\ufffd"})
     assert (len(answer.model), answer.fingerprint, answer.usage) == (200, "", Usage())
-    assert server.play(reply(b'\xef\xbb\xbf{"choices":[{"message":{"content":"\xf0\x9f"}}]}')).ask().text == "\ufffd"
+    assert server.play(reply(b'\xef\xbb\xbf{"choices":[{"message":{"content":"\xc3\xbc"}}]}')).ask().text == "ü"
 
 
 JSON = st.recursive(

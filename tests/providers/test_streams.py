@@ -254,6 +254,39 @@ def test_text_is_decoded_as_declared(server, charset):
     assert server.play(declared('{"text": "Gebühr"}', "application/json")).ask(**APP).text == "Gebühr"
 
 
+@pytest.mark.parametrize(
+    ("parameter", "cause"),
+    [
+        ("", "not valid utf-8"),
+        ("; charset=us-ascii", "not valid us-ascii"),
+        ("; charset=x-mac-thai", "charset is unknown: x-mac-thai"),
+        ("; charset=zlib", "charset is unknown: zlib"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("text", "media_type", "settings"),
+    [
+        ("Gebühr", "text/plain", {"kind": "http", "body": {"q": "{{input}}"}, "reply": "text"}),
+        ('{"text": "Gebühr"}', "application/json", APP),
+        ('{"text": "Gebühr"}\n', "application/x-ndjson", APP),
+        (event('{"text": "Gebühr"}') + DONE, "text/event-stream", APP),
+    ],
+)
+def test_text_that_is_not_as_declared_is_an_error(server, text, media_type, settings, parameter, cause):
+    server.play(reply(text.encode("latin-1"), headers={"Content-Type": media_type + parameter}))
+    fault = server.fault(**settings | {"retries": 0})
+    assert fault.kind == "bad_reply"
+    assert cause in fault.message
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "x-mac-thai"])
+def test_a_garbled_error_keeps_its_meaning(server, charset):
+    body = '{"error": {"code": "insufficient_quota", "message": "Gebühr"}}'.encode("latin-1")
+    assert (
+        server.play(reply(body, 429, {"Content-Type": f"application/json; charset={charset}"})).fault().kind == "quota"
+    )
+
+
 def escaped(*objects):
     return [event(json.dumps(each)) for each in objects]
 

@@ -4,7 +4,8 @@ import asyncio
 import codecs
 import re
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import httpx
@@ -26,7 +27,7 @@ _JSON_LINES = re.compile(r"nd-?json|json-?l|stream\+json|json-stream")
 _STARTS_LIKE_SSE = re.compile(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry|):")
 _TWO_OBJECTS = re.compile(rb"\}[ \r]*\n[ \r\n]*\{")  # which no single JSON document holds
 
-_Parser = Callable[[AsyncIterator[bytes], str], AsyncIterator[tuple[str, str]]]
+_Parser = Callable[[AsyncIterator[str]], AsyncIterator[tuple[str, str]]]
 
 
 class Reply(NamedTuple):
@@ -34,12 +35,21 @@ class Reply(NamedTuple):
     headers: dict[str, str]  # names in lower case
     body: bytes  # of a stream, only the first event: a secret that is split between events could not be removed
     seconds: float
-    encoding: str = "utf-8"
+    charset: str = "utf-8"
     stream: StreamReader | None = None  # has taken every event
     closed_properly: bool = True
 
     def text(self) -> str:
-        return self.body.decode(self.encoding, "replace").removeprefix("\ufeff")
+        """Raises a Failure unless the body is what its charset says: garbled text must not be graded."""
+        with _decoding(self.charset):
+            return self.body.decode(self.charset).removeprefix("\ufeff")
+
+    def message(self) -> str:
+        """For an error, whose status and words are worth having even if some of it is garbled."""
+        try:
+            return self.body.decode(self.charset, "replace").removeprefix("\ufeff")
+        except (LookupError, ValueError):
+            return self.body.decode("ascii", "replace")
 
 
 class BodyReader:
@@ -47,7 +57,7 @@ class BodyReader:
         self._response = response
         self._started = started
         self._headers = dict(response.headers.items())
-        self._encoding = response.encoding or "utf-8"
+        self._charset = (response.charset_encoding or "utf-8").partition(",")[0]  # the header may come twice
         self._chunks: list[tuple[float, bytes]] = []
         self._seconds = 0.0  # when the chunk in hand arrived
 
@@ -84,12 +94,12 @@ class BodyReader:
         count, first, seconds = 0, "", 0.0
         try:
             async with asyncio.timeout(None) as patience:
-                async for name, text in parser(chunks, self._encoding):
+                async for name, text in parser(_decoded(chunks, self._charset)):
                     if (count := count + 1) > MAX_EVENTS:
                         raise Failure(FaultKind.BAD_REPLY, f"the stream is over the limit of {MAX_EVENTS:,} events")
                     first, seconds = first or text, self._seconds
                     try:
-                        data = parse(text.encode(), partial=True)
+                        data = parse(text, partial=True)
                     except NotJson:
                         if parser is _json_lines and text.strip() != "[DONE]":
                             raise broke_off(": a line is not JSON") from None
@@ -105,7 +115,7 @@ class BodyReader:
         framed = "content-length" in self._headers or "chunked" in self._headers.get("transfer-encoding", "").lower()
         whole_event = parser is _json_lines or self._chunks[-1][1].endswith((b"\n", b"\r"))
         reply = self._reply(first.encode(), seconds)
-        return reply._replace(encoding="utf-8", stream=stream, closed_properly=framed and whole_event)
+        return reply._replace(charset="utf-8", stream=stream, closed_properly=framed and whole_event)
 
     async def _arriving(self, limit: int) -> AsyncIterator[bytes]:
         size = 0
@@ -121,33 +131,58 @@ class BodyReader:
             yield chunk
 
     def _reply(self, body: bytes, seconds: float) -> Reply:
-        return Reply(self._response.status_code, self._headers, body, seconds, self._encoding)
+        return Reply(self._response.status_code, self._headers, body, seconds, self._charset)
 
 
-async def _server_sent_events(chunks: AsyncIterator[bytes], encoding: str) -> AsyncIterator[tuple[str, str]]:
+@contextmanager
+def _decoding(charset: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        cause = f"the reply is not valid {charset}; its Content-Type must name the charset that it is in"
+        raise Failure(FaultKind.BAD_REPLY, cause, temporary=True) from None
+    except (LookupError, ValueError):
+        raise Failure(
+            FaultKind.BAD_REPLY, f"the reply's charset is unknown: {charset}; have it sent as UTF-8"
+        ) from None
+
+
+async def _decoded(chunks: AsyncIterator[bytes], charset: str) -> AsyncIterator[str]:
+    with _decoding(charset):
+        "".encode(charset)  # refuses codecs that are not for text, such as zlib
+        decoder = codecs.getincrementaldecoder("utf-8-sig" if codecs.lookup(charset).name == "utf-8" else charset)()
+    async for chunk in chunks:
+        with _decoding(charset):
+            text = decoder.decode(chunk)
+        yield text
+    with _decoding(charset):
+        decoder.decode(b"", final=True)
+
+
+async def _server_sent_events(texts: AsyncIterator[str]) -> AsyncIterator[tuple[str, str]]:
     async def terminated() -> AsyncIterator[bytes]:
-        async for chunk in chunks:
-            yield chunk
+        async for text in texts:
+            yield text.encode(errors="replace")
         yield b"\n\n"  # servers often leave out the blank line after the last event
 
     # httpx-sse reads a response. This one carries the chunks that have passed the limit on size.
-    charset = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    limited = httpx.Response(200, headers={"content-type": _SSE}, content=terminated(), default_encoding=charset)
+    limited = httpx.Response(200, headers={"content-type": _SSE}, content=terminated())
     async for event in EventSource(limited).aiter_sse():
         name = "" if event.event == "message" else event.event
         if name or event.data:
             yield name, event.data
 
 
-async def _json_lines(chunks: AsyncIterator[bytes], encoding: str) -> AsyncIterator[tuple[str, str]]:
+async def _json_lines(texts: AsyncIterator[str]) -> AsyncIterator[tuple[str, str]]:
     # httpx's own lines also end at U+2028 and the like, which JSON strings may hold.
-    pending = bytearray()
-    async for chunk in chunks:
-        pending += chunk
-        if b"\n" in chunk:
-            *lines, pending = pending.split(b"\n")
+    pending: list[str] = []
+    async for text in texts:
+        pending.append(text)
+        if "\n" in text:
+            *lines, rest = "".join(pending).split("\n")
+            pending = [rest]
             for line in lines:
                 if line.strip():
-                    yield "", line.decode(encoding, "replace")
-    if pending.strip():
-        yield "", pending.decode(encoding, "replace")
+                    yield "", line
+    if (rest := "".join(pending)).strip():
+        yield "", rest

@@ -20,19 +20,16 @@ class NotJson(BadDocument):
     pass
 
 
-def parse(data: bytes, encoding: str = "utf-8", *, partial: bool = False) -> Any:
-    """`encoding` is the declared one. JSON is UTF-8 by its standard, so that counts only for bytes that are not.
-
-    A `partial` document keeps half a character, since the next may bring the rest. It must be `mended` before use.
-    """
-    containers = data.count(b"{") + data.count(b"[")
+def parse(text: str, *, partial: bool = False) -> Any:
+    """A `partial` document keeps half a character, since the next may bring the rest. Have it `mended` before use."""
+    containers = text.count("{") + text.count("[")
     if containers > MAX_CONTAINERS:
         raise BadDocument(f"has over {MAX_CONTAINERS:,} objects and lists")
     try:
         try:
-            document = msgspec.json.decode(data)
+            document = msgspec.json.decode(text)
         except ValueError:  # real servers send -Infinity, and half a character where a token ends
-            document = json.loads(data.decode(encoding, "replace").removeprefix("\ufeff"))
+            document = json.loads(text)
             document = document if partial else mended(document)
         too_deep = containers > MAX_DEPTH and _deeper_than(MAX_DEPTH, document)
     except RecursionError:
@@ -82,7 +79,7 @@ def tool_arguments(written: Any) -> Any:
     if not isinstance(written, str):
         return {} if written is None else written
     try:
-        return parse(written.encode()) if written.strip() else {}
+        return parse(written) if written.strip() else {}
     except BadDocument:
         return written
 

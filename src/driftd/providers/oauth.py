@@ -86,7 +86,7 @@ class TokenSource:
 def _granted(reply: Reply) -> tuple[str, float]:
     """The token and its life in seconds. No error quotes the whole reply, which may hold tokens."""
     try:
-        document = parse(reply.body)
+        document = parse(reply.message())
     except BadDocument:
         document = None
     fields = document if isinstance(document, dict) else {}

@@ -50,7 +50,7 @@ def document_in(reply: Reply, kind: Kind) -> Any:
     if not (kind.replies_in_json or reply.stream):
         return reply.text()
     try:
-        document = reply.stream.reply(reply.closed_properly) if reply.stream else parse(reply.body, reply.encoding)
+        document = reply.stream.reply(reply.closed_properly) if reply.stream else parse(reply.text())
     except BadDocument as error:
         raise Failure(FaultKind.BAD_REPLY, f"the reply {error}: {_gist(reply)}", temporary=True) from None
     try:
@@ -102,7 +102,7 @@ def _storable(answer: Answer, reply: Reply, redactor: Redactor) -> Answer:
 
 def _error_in(reply: Reply) -> Any:
     try:
-        document = parse(reply.body, reply.encoding)
+        document = parse(reply.message())
     except BadDocument:
         return _gist(reply) if reply.body else ""
     if isinstance(document, list) and document:
@@ -112,7 +112,7 @@ def _error_in(reply: Reply) -> Any:
 
 def _gist(reply: Reply) -> str:
     # Far longer than any message, so that a secret is whole when it is removed.
-    text = reply.text()[:65_536].strip()
+    text = reply.message()[:65_536].strip()
     if text.startswith("<"):
         title = re.search(r"<title>([^<]*)</title>", text, re.IGNORECASE)
         return f"an HTML page titled {title[1]}" if title else "an HTML page"

@@ -20,7 +20,7 @@ class Template:
     def __init__(self, body: Any, query: dict[str, Any]) -> None:
         if isinstance(body, str) and not _ONE_VARIABLE.fullmatch(body):
             try:
-                body = parse(body.encode())
+                body = parse(body)
             except BadDocument:
                 raise BadProvider("body", 'must be a mapping or JSON, such as {question: "{{input}}"}') from None
         self.body = body
