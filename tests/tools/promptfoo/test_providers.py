@@ -2,7 +2,9 @@
 
 import pytest
 
+from driftd.answers import Answer, ToolCall
 from driftd.tools.promptfoo.vendors import VENDORS
+from tests.support.grading import graded
 from tests.support.user_files import empty_folder  # noqa: F401
 from tests.tools.promptfoo.test_import import Imported, asserting, bare_environment  # noqa: F401
 
@@ -36,6 +38,13 @@ SCHEMA = {"type": "json_schema", "json_schema": {"name": "r", "schema": {"type":
         ("azure:chat:gpt-35-turbo", AZURE, {"temperature": 0, "max_tokens": 1024}),
         ("azure:chat:my-o3", AZURE | {"max_tokens": 9}, {"max_completion_tokens": 9, "reasoning_effort": "medium"}),
         ("ai21:jamba-mini", {"top_p": 0.5}, {"temperature": 0.1, "top_p": 0.5, "max_tokens": 1024}),
+        ("cohere:command-a", {"p": 0.5}, {"temperature": 0.3, "top_p": 0.5}),
+        ("vercel:openai/gpt-4o", {"maxTokens": 9}, {"max_tokens": 9}),
+        ("meta:muse-spark-1.1", {"max_tokens": 9}, {"max_output_tokens": 9, "temperature": 0}),
+        ("meta:chat:muse-spark-1.1", {"max_tokens": 9}, {"max_completion_tokens": 9, "temperature": 0}),
+        ("bedrock:openai.gpt-5.5", {"reasoning_effort": "low"}, {"reasoning": {"effort": "low"}}),
+        ("bedrock:xai.grok-4.3", {"temperature": 1}, {"temperature": 1}),
+        ("perplexity:sonar", {"return_images": True}, {"return_images": True, "temperature": 0, "max_tokens": 1024}),
         ("ollama:chat:llama:8b", {"num_predict": 9}, {"max_tokens": 9}),
         ("togetherai:a/b", {"top_k": 3}, {"top_k": 3, "temperature": 0, "max_tokens": 1024}),
         (
@@ -79,6 +88,9 @@ def test_every_vendor_gives_a_valid_provider_and_names_a_setting_that_it_does_no
     monkeypatch.setenv("AZURE_API_HOST", "a.example.com")
     monkeypatch.setenv("CDP_DOMAIN", "c.example.com")
     monkeypatch.setenv("ENVOY_API_BASE_URL", "https://e.example.com/v1/")
+    monkeypatch.setenv("CLOUDFLARE_GATEWAY_ID", "main")
+    monkeypatch.setenv("MLFLOW_GATEWAY_URL", "https://m.example.com")
+    monkeypatch.setenv("SNOWFLAKE_ACCOUNT_IDENTIFIER", "shop")
     names = [f"{name}:{vendor.apis.split()[0]}:gemini-1" for name, vendor in VENDORS.items()]
     imported = Imported(providers=[{"id": name, "config": {"newSetting": 1}} for name in names])
     assert [pin.target.model for pin in imported.pins.values()] == ["gemini-1"] * len(names)
@@ -87,10 +99,69 @@ def test_every_vendor_gives_a_valid_provider_and_names_a_setting_that_it_does_no
     assert imported.config.providers["envoy"].base_url == "https://e.example.com/v1"
 
 
-def test_a_url_that_is_made_of_settings():
-    imported = Imported(providers=[{"id": "cloudera:llama", "config": {"domain": "c.example.com", "namespace": "n"}}])
-    assert imported.config.providers["cloudera"].base_url == "https://c.example.com/namespaces/n/endpoints/llama/v1"
+MANTLE, BEDROCK_KEY = "https://bedrock-mantle.{}.api.aws/{}".format, "AWS_BEARER_TOKEN_BEDROCK"
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "kind", "url", "key"),
+    [
+        (
+            "cloudera:a",
+            {"domain": "c.test", "namespace": "n"},
+            "openai",
+            "https://c.test/namespaces/n/endpoints/a/v1",
+            "CDP_TOKEN",
+        ),
+        ("helicone:a/b", {}, "openai", "http://localhost:8080/ai", None),
+        ("helicone:a/b", {"baseUrl": "https://h.test/", "router": "r"}, "openai", "https://h.test/router/r", None),
+        ("mlflow-gateway:a", {"gatewayUrl": "https://m.test"}, "openai", "https://m.test/gateway/mlflow/v1", None),
+        ("portkey:@a/b", {}, "openai", "https://api.portkey.ai/v1", None),
+        ("portkey:a", {"portkeyProvider": "openai"}, "openai", "https://api.portkey.ai/v1", "OPENAI_API_KEY"),
+        ("bedrock:openai.gpt-5.5", {}, "openai-responses", MANTLE("us-east-2", "openai/v1"), BEDROCK_KEY),
+        ("bedrock:mantle:zai.glm", {"region": "eu-west-1"}, "openai", MANTLE("eu-west-1", "v1"), BEDROCK_KEY),
+        ("bedrock:openai.gpt-oss-20b-1:0", {}, "bedrock", None, None),
+        (
+            "cloudflare-gateway:anthropic:a",
+            {"accountId": "{{env.ACCOUNT}}", "gatewayId": "g"},
+            "anthropic",
+            "https://gateway.ai.cloudflare.com/v1/shop/g/anthropic",
+            "ANTHROPIC_API_KEY",
+        ),
+    ],
+)
+def test_connections(name, config, kind, url, key, monkeypatch):
+    monkeypatch.setenv("ACCOUNT", "shop")
+    for variable in ("AWS_BEDROCK_REGION", "AWS_REGION", "AWS_DEFAULT_REGION"):
+        monkeypatch.delenv(variable, raising=False)
+    imported = Imported(providers=[{"id": name, "config": config}])
+    (provider,) = imported.config.providers.values()
+    assert (provider.kind, provider.base_url, provider.api_key_env) == (kind, url, key)
     assert imported.project.notes.as_data()["not_carried_over"] == []
+
+
+def test_portkeys_settings_become_headers_and_its_keys_stay_behind():
+    config = {"portkeyApiKey": "pk-written-out", "portkeyVirtualKey": "{{env.VIRTUAL}}", "portkeyDebug": False}
+    imported = Imported(providers=[{"id": "portkey:gpt-4o", "config": config}])
+    provider = imported.config.providers["portkey"]
+    assert provider.headers_env == {"x-portkey-api-key": "PORTKEY_API_KEY", "x-portkey-virtual-key": "VIRTUAL"}
+    assert (provider.headers, provider.api_key_env) == ({"x-portkey-debug": "false"}, None)
+    assert imported.named("not_carried_over", "put it in PORTKEY_API_KEY")
+    assert "pk-written-out" not in str(imported.project.files)
+
+
+def test_a_test_that_needs_an_earlier_answer_is_left_out():
+    first = {"vars": {"q": "A fruit?"}, "options": {"storeOutputAs": "fruit"}}
+    imported = Imported(tests=[first, {"description": "why", "vars": {"q": "Why {{fruit}}?"}}])
+    assert [case.turns for case in imported.pin.cases] == [("A fruit?",)]
+    assert imported.named("not_carried_over", "another test's answer") == ["why"]
+
+
+def test_a_tools_name_is_looked_for_in_the_calls():
+    provider = {"id": "openai:responses:a", "config": {"tools": [{"type": "function", "name": "weather"}]}}
+    tests = [{"vars": {"q": "Hi"}, "assert": [{"type": "contains", "value": "weather"}]}]
+    (check,) = Imported(providers=[provider], tests=tests).case.checks
+    calling = Answer("", tool_calls=(ToolCall("weather", {}),))
+    assert [graded(answer, check).passed for answer in (calling, Answer("No."))] == [True, False]
 
 
 @pytest.mark.parametrize(("text", "name"), [("Gebu\u0308hr?", "gebühr"), ("नमस्ते दुनिया", "नमस्ते-दुनिया")])

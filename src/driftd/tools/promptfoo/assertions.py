@@ -130,7 +130,7 @@ class Translator:
         kind = written.removeprefix("not-")
         negation, kind = written.removesuffix(kind), kind.removesuffix(":cosine")
         fields = {"weight": assertion.take("weight"), "metric": self._value(assertion.take("metric"), test)}
-        assertion.skip("description", "a check has none")
+        assertion.skip("description reason", "a check has none")
         value, own_transform = assertion.take("value"), test.options.get("transform") or test.options.get("postprocess")
         transforms = list(filter(None, (self.target.transform, own_transform, assertion.take("transform"))))
         # promptfoo grades a tool call as JSON text, which driftd's own checks on text never see.
@@ -151,6 +151,9 @@ class Translator:
         if kind in _TOOL_CALLS:
             config = {"type": negation + "valid-tool-calls", "value": tool_schemas(self.target)}
             return fields | scripted_check(self.source, self.target, test, config, [])
+        if self.target.tools and kind in ("contains", "icontains") and str(value) in tool_schemas(self.target):
+            notes.changed(f"{quoted(kind)} with the name of a tool became a tool-call check", test.id)
+            return {"type": negation + "tool-call", "name": value, **fields}
         if self.target.tools and kind not in ("latency", "cost"):
             notes.changed("promptfoo grades a tool call as JSON text; in driftd, use a tool-call check", test.id)
         if kind == "context-faithfulness":

@@ -10,12 +10,12 @@ from driftd.config.formats.problems import quoted
 from driftd.tools.cases.naming import ascii_slug
 from driftd.tools.promptfoo.fields import Fields
 from driftd.tools.promptfoo.notes import Unsupported
+from driftd.tools.promptfoo.nunjucks import dump
 from driftd.tools.promptfoo.source import Source, is_secret, listed
 from driftd.tools.promptfoo.vendors import VENDORS, ModelId, Vendor
 
 _FROM_ENV = re.compile(r"(?:Bearer )?(?:\{\{\s*env\.(\w+)\s*\}\}|\$\{(\w+)\})")
-# Settings that stand for a variable in a vendor's URL.
-_IN_URL = {"accountId": "CLOUDFLARE_ACCOUNT_ID", "workspaceUrl": "DATABRICKS_WORKSPACE_URL", "domain": "CDP_DOMAIN"}
+_PART_OF_URL = re.compile(r"<([\w|]+)(?:=([^>]*))?>")
 _SETS_A_DEFAULT = r"_(TEMPERATURE|TOP_P|MAX_(COMPLETION_)?TOKENS|(PRESENCE|FREQUENCY)_PENALTY|STOP)"
 
 
@@ -35,7 +35,12 @@ class Environment:
 def connection(source: Source, target: ModelId, config: Fields, env: Environment) -> dict[str, Any]:
     """A provider in driftd.yaml. Takes its keys out of `config`."""
     name, vendor = target.vendor, VENDORS[target.vendor]
-    env.written.maps.insert(0, {variable: config.take(key) for key, variable in _IN_URL.items() if key in config.left})
+    if vendor.difference:
+        source.notes.changed(vendor.difference, config.where)
+    if name == "portkey":
+        _portkey(source, target, config, env)
+    if name == "helicone" and "router" in config.left:
+        config.left["router"] = f"router/{config.left['router']}"
     written = _written_url(name, config, env)
     url = filled_url(written, env, config) if written else _usual_url(target, config, env)
     found: dict[str, Any] = {"kind": vendor.kind, "base_url": url}
@@ -63,6 +68,20 @@ def connection(source: Source, target: ModelId, config: Fields, env: Environment
         if re.fullmatch(f"{prefix}{_SETS_A_DEFAULT}", variable):
             source.notes.lost(f"{variable} from the environment; write it in params", config.where)
     return {key: value for key, value in found.items() if value or value == 0}
+
+
+def _portkey(source: Source, target: ModelId, config: Fields, env: Environment) -> None:
+    """Puts its settings as those of any provider: each is a header."""
+    usual = "PORTKEY_API_KEY"
+    secret = config.take("portkeyApiKey") or (env.get(usual) if usual in env.written else None)
+    found = {"x-portkey-api-key": f"${{{secret_variable(source, secret, usual, config.where)}}}"}
+    for key in [key for key in config.left if key.startswith("portkey") and key != "portkeyApiBaseUrl"]:
+        header, value = "x-" + re.sub("(?<=[a-z])(?=[A-Z])", "-", key).lower(), config.take(key)
+        found[header] = value if isinstance(value, str) else dump(value)
+    behind = found.get("x-portkey-provider", "")
+    portkey_has_the_key = "x-portkey-virtual-key" in found or behind.startswith("@") or target.model.startswith("@")
+    config.left["apiKeyRequired"] = not portkey_has_the_key and bool(behind or env.get("OPENAI_API_KEY"))
+    config.left["headers"] = found | source.mapping(config.take("headers"), f"{config.where}: headers")
 
 
 def _vertex(config: Fields, env: Environment) -> dict[str, Any]:
@@ -116,8 +135,14 @@ def _written_url(name: str, config: Fields, env: Environment) -> str | None:
 def _usual_url(target: ModelId, config: Fields, env: Environment) -> str | None:
     if not (template := VENDORS[target.vendor].url):
         return None
-    template = template.replace("<model>", target.model)
-    url = filled_url(re.sub(r"<(\w+)=([^>]*)>", lambda part: str(config.take(part[1], part[2])), template), env, config)
+
+    def value(part: re.Match[str]) -> str:
+        names, default = part[1].split("|"), part[2]
+        variables = [name for name in names if name.isupper()]
+        variable = next(filter(env.get, variables), None if default else variables[0])
+        return str(config.take(names[0], f"${{{variable}}}" if variable else default)).rstrip("/")
+
+    url = filled_url(_PART_OF_URL.sub(value, template.replace("<model>", target.model)), env, config)
     return url.removesuffix("/v1") if url.endswith("/v1/v1") else url  # the variable may end with it already
 
 
@@ -133,7 +158,7 @@ def _key_variable(source: Source, vendor: Vendor, config: Fields, env: Environme
     except ValueError:
         raise Unsupported("its URL is not valid") from None
     local = server in ("localhost", "127.0.0.1", "::1")
-    if config.take("apiKeyRequired", True) and not variable:
+    if config.take("apiKeyRequired", bool(is_set or literal) or not vendor.key_is_optional) and not variable:
         # A server that had a key of its own must not be sent the vendor's.
         own = None if local else ascii_slug(server, "llm").upper().replace("-", "_").lstrip("0123456789_") + "_API_KEY"
         variable = own if literal and server else vendor.key if not local or is_set else None
@@ -165,7 +190,9 @@ def headers(source: Source, config: Fields) -> dict[str, Any]:
 
 
 def _is_harmless(header: str, value: str) -> bool:
-    secret_name = is_secret(header.upper(), value) or re.search(r"(?i)auth|key|token|secret|sig|cookie", header)
+    secret_name = is_secret(header.upper(), value) or re.search(
+        r"(?i)auth|(?<!port)key|token|secret|sig|cookie", header
+    )
     return not (secret_name or re.search(r"\{|\w{20}", value))
 
 

@@ -16,10 +16,13 @@ _NOT_SENT = "promptfoo does not send it to this model either"
 _O_SERIES = re.compile(r"(?:^|[/:-])o[134](?![a-z0-9])")
 _REASONS = {
     "azure": r"deepseek[-_]r1|phi-4-(mini-)?reasoning|mai-(thinking|ds-r1|reasoning)|grok.*reasoning",
+    "bedrock-grok": "grok",
     "groq": r"gpt-oss|qwen",
+    "meta": ".",
     "openai": r"gpt-daybreak|^codex-mini",
     "xai": r"grok-(3-mini|[4-9]|code|build|latest)(?!.*non-reasoning)",
 }
+_SAMPLE_WHILE_REASONING = ("bedrock-grok", "groq", "meta", "xai")
 # Claude refuses sampling parameters from Opus 4.7 on.
 _FIXED_SAMPLING = re.compile(r"claude-(opus-4[-.][7-9]|[a-z]+-([5-9]|[1-9]\d))(?![a-z0-9])|claude-mythos")
 
@@ -33,11 +36,11 @@ def params_for(target: ModelId, config: Fields) -> Params:
     for key, value in config.left.items():
         if _NUMERIC.search(key) and isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]+)?", value):
             config.left[key] = float(value) if "." in value else int(value)  # written in quotes, which APIs refuse
-    translate = _responses if target.api == "responses" else _BY_VENDOR.get(target.vendor, _chat)
+    translate = _BY_VENDOR.get(target.vendor, _chat_or_responses)
     params, defaults = translate(target, config)
     if _FIXED_SAMPLING.search(target.model.lower()):
         defaults.pop("temperature", None)
-    if config.take("omitDefaults", target.vendor == "litellm"):
+    if config.take("omitDefaults", target.vendor in ("bedrock-grok", "litellm")):
         defaults = {}
     if (own := VENDORS[target.vendor].settings) == "*":
         own = " ".join(
@@ -67,10 +70,18 @@ def _reasons(target: ModelId, config: Fields) -> bool:
     return bool(gpt_version(model) >= (5, 0) or _O_SERIES.search(model) or (own and re.search(own, model)))
 
 
+def _renamed(config: Fields, **names: str) -> Params:
+    return {names[key]: value for key, value in config.take_each(" ".join(names)).items()}
+
+
+def _chat_or_responses(target: ModelId, config: Fields) -> tuple[Params, Params]:
+    return (_responses if target.api == "responses" else _chat)(target, config)
+
+
 def _chat(target: ModelId, config: Fields) -> tuple[Params, Params]:
     vendor, reasons = target.vendor, _reasons(target, config)
     defaults: Params = {} if reasons else {"temperature": 0, "max_tokens": 1024}
-    if reasons and vendor in ("groq", "xai"):
+    if reasons and vendor in _SAMPLE_WHILE_REASONING:
         defaults["temperature"] = 0
     elif reasons and vendor == "azure":
         defaults = {"max_completion_tokens": config.take("max_tokens", 1024), "reasoning_effort": "medium"}
@@ -108,7 +119,7 @@ def _chat(target: ModelId, config: Fields) -> tuple[Params, Params]:
 
 def _responses(target: ModelId, config: Fields) -> tuple[Params, Params]:
     reasons = _reasons(target, config)
-    samples = not reasons or target.vendor in ("groq", "xai")
+    samples = not reasons or target.vendor in _SAMPLE_WHILE_REASONING
     config.skip("max_tokens max_completion_tokens" + " temperature" * (not samples), _NOT_SENT)
     if not reasons:
         config.skip("reasoning reasoning_effort verbosity", _NOT_SENT)
@@ -200,10 +211,9 @@ def _bedrock(target: ModelId, config: Fields) -> tuple[Params, Params]:
         elif "nova" in target.model:
             defaults = {"temperature": 0}
             config.left |= _mapping(config, "interfaceConfig")
-    names = dict.fromkeys(("maxTokens", "max_new_tokens", "max_gen_len"), "max_tokens")
-    names |= {"topP": "top_p", "stopSequences": "stop"}
-    written = config.take_each(f"temperature top_p max_tokens stop thinking reasoningConfig {' '.join(names)}")
-    params |= {names.get(key, key): value for key, value in written.items()}
+    params |= config.take_each("temperature top_p max_tokens stop thinking reasoningConfig")
+    limits = dict.fromkeys(("maxTokens", "max_new_tokens", "max_gen_len"), "max_tokens")
+    params |= _renamed(config, **limits, topP="top_p", stopSequences="stop")
     params |= config.take_each("additionalModelRequestFields performanceConfig serviceTier")
     if guardrail := config.take("guardrailIdentifier"):
         version = str(config.take("guardrailVersion", "DRAFT"))
@@ -225,6 +235,29 @@ def _ai21(target: ModelId, config: Fields) -> tuple[Params, Params]:
     return params, {"temperature": 0.1, "top_p": 1, "max_tokens": 1024}
 
 
+def _cohere(target: ModelId, config: Fields) -> tuple[Params, Params]:
+    params = config.take_each("temperature max_tokens seed frequency_penalty presence_penalty")
+    return params | _renamed(config, p="top_p", stop_sequences="stop"), {"temperature": 0.3, "top_p": 0.75}
+
+
+def _vercel(target: ModelId, config: Fields) -> tuple[Params, Params]:
+    penalties = _renamed(config, frequencyPenalty="frequency_penalty", presencePenalty="presence_penalty")
+    params = _renamed(config, temperature="temperature", maxTokens="max_tokens", topP="top_p", stopSequences="stop")
+    return params | penalties, {}
+
+
+def _meta(target: ModelId, config: Fields) -> tuple[Params, Params]:
+    """Any spelling of the limit counts, the API's own first."""
+    limit = "max_output_tokens" if target.api == "responses" else "max_completion_tokens"
+    own = _renamed(config, **dict.fromkeys(("max_tokens", "max_completion_tokens", limit), limit))
+    own |= config.take_each("top_p")
+    return own | _chat_or_responses(target, config)[0], {"temperature": 0}
+
+
+def _anthropic_behind_cloudflare(target: ModelId, config: Fields) -> tuple[Params, Params]:
+    return _anthropic(target, Fields(config.take_each(f"{_SAMPLING} max_tokens"), config.notes, config.where))
+
+
 def _ollama(target: ModelId, config: Fields) -> tuple[Params, Params]:
     """Only these options have a name in Ollama's OpenAI-compatible API."""
     if target.api != "chat":
@@ -241,8 +274,12 @@ _BY_VENDOR: dict[str, Callable[[ModelId, Fields], tuple[Params, Params]]] = {
     "ai21": _ai21,
     "anthropic": _anthropic,
     "bedrock": _bedrock,
+    "cloudflare-anthropic": _anthropic_behind_cloudflare,
+    "cohere": _cohere,
     "google": _gemini,
+    "meta": _meta,
     "mistral": _mistral,
     "ollama": _ollama,
+    "vercel": _vercel,
     "vertex": _gemini,
 }

@@ -142,9 +142,12 @@ class _Builder:
 
     def add_monitor(self, prompt: Prompt, target: Endpoint, tests: list[Test]) -> None:
         cases, systems, translator = [], [], Translator(self.source, target, self.code)
+        stored = {str(name) for test in tests if (name := (test.rest | test.options).get("storeOutputAs"))}
         for test in tests:
             if _runs_on(test, prompt, target):
                 with self.notes.or_lost(test.id, f"the test is left out for the prompt {quoted(prompt.label)}"):
+                    if stored.intersection(names_in(prompt.template + dump(test.vars))) - test.vars.keys():
+                        raise Unsupported("it uses another test's answer; in driftd, write a case's `turns`")
                     system, case = self._case(prompt, translator, test)
                     cases.append(case)
                     systems.append((system, test.vars))
