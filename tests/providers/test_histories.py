@@ -1,5 +1,6 @@
 """Conversations with models that refuse some histories."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -45,6 +46,14 @@ def test_a_user_turn_after_a_tool_result_is_bridged_only_where_it_is_refused(ser
 
     talk(server.play(chat(None, message=CALL), chat()))
     assert len(server.seen[-1].body["messages"]) == 4
+
+
+def test_calls_without_ids_get_ones_that_mistrals_template_takes(server):
+    talk(
+        server.play(chat(None, message={"tool_calls": [{"function": {"name": "find", "arguments": "{}"}}] * 2}), chat())
+    )
+    ids = {message["tool_call_id"] for message in server.seen[-1].body["messages"] if message["role"] == "tool"}
+    assert [bool(re.fullmatch("[a-zA-Z0-9]{9}", each)) for each in ids] == [True, True]
 
 
 def test_a_refusal_of_both_forms_is_a_fault(server):

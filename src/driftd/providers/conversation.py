@@ -64,8 +64,8 @@ def _spec(tool: Tool) -> ToolSpec:
 
 
 def _with_ids(calls: tuple[ToolCall, ...], position: int) -> tuple[ToolCall, ...]:
-    """Some servers give calls no id, yet want one on each result."""
-    return tuple(call if call.id else replace(call, id=f"call_{position}_{n}") for n, call in enumerate(calls))
+    """Some servers give calls no id, yet want one on each result. Mistral's models take only nine letters or digits."""
+    return tuple(call if call.id else replace(call, id=f"c{position:04}{n:04}") for n, call in enumerate(calls))
 
 
 def _merged(answers: list[Answer], messages: list[Message]) -> Answer:
