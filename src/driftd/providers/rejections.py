@@ -78,7 +78,7 @@ class Rejection:
         finish = next((meaning for meaning in self._meanings if isinstance(meaning, Finish)), None)
         if self.kind is FaultKind.QUOTA or self.status in (401, 429):
             return None
-        if "html" in self.headers.get("content-type", ""):  # a firewall's or a proxy's filter, not the model's
+        if not finish and "html" in self.headers.get("content-type", ""):  # a proxy's filter, not the model's
             return None
         flagged = "invalid_prompt" in self.codes and "flagged" in self._words
         if finish is Finish.FILTERED or flagged or outcomes.FILTERED_IN_WORDS.search(self._words):
