@@ -33,6 +33,11 @@ def test_wal_is_for_local_disks(mount, kind, mode):
     assert mode_after_opening(mount(kind)) == mode
 
 
+@pytest.mark.parametrize("kind", ["smb3", "9p", "virtiofs", "drvfs", "vmhgfs", "davfs", "panfs", "pvfs2"])
+def test_shared_folders_and_cluster_file_systems_are_not_local(mount, kind):
+    assert journal.network_file_system(mount(kind)) == kind
+
+
 def test_an_existing_database_leaves_wal_with_its_rows_once_nobody_has_it_open(mount):
     assert mode_after_opening(mount("ext4")) == "wal"
     path = mount("cifs")

@@ -295,7 +295,7 @@ class Receiver(Section):
         return self._one_of("url", "url_env", "url_file", required=True)._one_of("secret_env", "secret_file")
 
     def wants(self, topic: Topic) -> bool:
-        """A downgrade resolves a page. A webhook's program gets only the events that it names."""
+        """A downgrade resolves a page, so chats and pagers that hear of resolutions hear of it too."""
         resolves = topic == "incident.downgraded" and self.kind == "apprise"
         return topic in self.events or (resolves and "incident.resolved" in self.events)
 

@@ -21,7 +21,7 @@ class NotJson(BadDocument):
 
 
 def parse(text: str, *, partial: bool = False) -> Any:
-    """A `partial` document keeps half a character, since the next may bring the rest. Have it `mended` before use."""
+    """A `partial` document keeps half a character, as the next may bring the rest. `well_formed` joins them."""
     containers = text.count("{") + text.count("[")
     if containers > MAX_CONTAINERS:
         raise BadDocument(f"has over {MAX_CONTAINERS:,} objects and lists")
@@ -30,7 +30,7 @@ def parse(text: str, *, partial: bool = False) -> Any:
             document = msgspec.json.decode(text)
         except ValueError:  # real servers send -Infinity, and half a character where a token ends
             document = json.loads(text)
-            document = document if partial else mended(document)
+            document = document if partial else well_formed(document)
         too_deep = containers > MAX_DEPTH and _deeper_than(MAX_DEPTH, document)
     except RecursionError:
         too_deep = True
@@ -41,14 +41,14 @@ def parse(text: str, *, partial: bool = False) -> Any:
     return document
 
 
-def mended(value: Any) -> Any:
+def well_formed(value: Any) -> Any:
     """With the two halves of each surrogate pair joined, and U+FFFD for a half that is alone."""
     if isinstance(value, str):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, list):
-        return [mended(item) for item in value]
+        return [well_formed(item) for item in value]
     if isinstance(value, dict):
-        return {mended(key): mended(item) for key, item in value.items()}
+        return {well_formed(key): well_formed(item) for key, item in value.items()}
     return value
 
 
@@ -67,7 +67,7 @@ def to_text(value: Any) -> str:
     try:
         return value if isinstance(value, str) else msgspec.json.encode(value).decode()
     except UnicodeEncodeError:
-        return to_text(mended(value))
+        return to_text(well_formed(value))
 
 
 def digest(value: object) -> str:

@@ -137,11 +137,8 @@ def _lines(notice: Notice) -> list[str]:
         about += f" Labels: {inert(', '.join(f'{name}={value}' for name, value in labels.items()))}."
     if notice.topic != "incident.resolved":
         silenced = ["Its silence has ended, and it is still open."] if "after_silence" in notice.payload else []
-        over = (
-            "The model is no longer reported missing" if incident["kind"] == Kind.ERRORS else "The regression is over"
-        )
         return [
-            *([f"{over}, but the rest of the incident goes on."] if notice.topic == "incident.downgraded" else []),
+            *_downgrade(notice),
             *_findings(incident, _news(notice)),
             *(step.sentence.replace("`", "") for step in remedies(_news(notice))),
             *_change(notice),
@@ -156,6 +153,14 @@ def _lines(notice: Notice) -> list[str]:
     if incident["kind"] == Kind.ERRORS:
         return [f"Calls were being answered again at {utc_time(notice.created_at)}.", about]
     return [f"Fresh samples were back near the baseline at {utc_time(notice.created_at)}.", about]
+
+
+def _downgrade(notice: Notice) -> list[str]:
+    if notice.topic != "incident.downgraded":
+        return []
+    of_errors = notice.payload["incident"]["kind"] == Kind.ERRORS
+    over = "The model is no longer reported missing" if of_errors else "The regression is over"
+    return [f"{over}, but the rest of the incident goes on."]
 
 
 def _ack_command(notice: Notice) -> str:

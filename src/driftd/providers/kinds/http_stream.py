@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import pairwise, starmap
 from typing import Any
 
-from driftd.providers.documents import mended, to_text
+from driftd.providers.documents import to_text, well_formed
 from driftd.providers.paths import Found, find
 from driftd.providers.streams import Event, StreamReader, broke_off
 
@@ -48,7 +48,7 @@ class AppStream(StreamReader):
             if not marked and (expected or not closed_properly):
                 raise broke_off("" if expected else "; if the app sends no such event, set done_path: false")
             self._found.end_marked = None if options.done_path else marked
-        self._found.update(mended(self._found))
+        self._found.update(well_formed(self._found))
         self._found[options.answer_path or "@"] = self._answer()
         return self._found
 
@@ -94,14 +94,14 @@ class AppStream(StreamReader):
         # Some apps repeat the whole answer at the end, and some send all of it so far in each event.
         telling = len(final) >= _SHORTEST_REPEAT or self._last_piece_ends
         growing = len(earlier) > 1 and earlier[0] != final and all(starmap(_continues, pairwise([*earlier, final])))
-        repeated = telling and final.strip() == mended("".join(earlier)).strip()
-        answer: str = mended(final if growing or repeated else "".join(pieces))
+        repeated = telling and final.strip() == well_formed("".join(earlier)).strip()
+        answer: str = well_formed(final if growing or repeated else "".join(pieces))
         return answer
 
 
 def _continues(earlier: str, later: str) -> bool:
     """The earlier text may end in the middle of a character."""
-    return str(mended(later)).startswith(earlier.rstrip(_UNFINISHED))
+    return str(well_formed(later)).startswith(earlier.rstrip(_UNFINISHED))
 
 
 def _find_in(event: Event, path: str) -> Any:
