@@ -5,6 +5,9 @@
 NAMES has a full name on each line, as CPython's Misc/ACKS does; the sentences that they go into are model-written.
 Each of TEXTS is a folder. It has a .txt file for each language, with a passage that names nobody on each line, or
 gettext catalogues. A catalogue also credits its translators, whose names are put into its messages.
+
+personal_details.tsv has model-written chat messages, with names in square brackets. Many of the others have a word
+that is also a name. Never train or tune on them.
 """
 
 import random
@@ -61,6 +64,24 @@ def share_removed(people: list[str], sentences: Sequence[str], *, lower: bool) -
     return removed / len(people)
 
 
+def report_messages() -> None:
+    lines = Path(__file__).with_suffix(".tsv").read_text(encoding="utf-8").splitlines()
+    for label, case in (("as written", str), ("in lower case", str.lower)):
+        results = {kind: defaultdict[str, list[bool]](list) for kind in ("altered", "with a name left")}
+        for language, message in (line.split("\t") for line in lines):
+            text = case(regex.sub(r"[\[\]]", "", message))
+            result = scrubbed(text)
+            if name := regex.search(r"\[(.+)\]", case(message)):
+                left = (part in (words(result) if part.isascii() else result) for part in name[1].split())
+                results["with a name left"][language].append(any(left))
+            else:
+                results["altered"][language].append(result != text)
+        for kind, by_language in results.items():
+            every = [wrong for found in by_language.values() for wrong in found]
+            some = (f"{language} {sum(found)}/{len(found)}" for language, found in by_language.items() if any(found))
+            print(f"\nchat messages {label}: {sum(every)} of {len(every)} {kind}: {', '.join(some)}")
+
+
 def read_languages(folder: Path) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """The texts and the translators, by language."""
     texts, people = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
@@ -106,6 +127,7 @@ def main(names: str, *folders: str) -> None:
         for form, shorten in FORMS.items():
             shares = (share_removed(list(map(shorten, people)), sentences, lower=lower) for lower in (False, True))
             print(f"| {form}, {setting} | {' | '.join(f'{share:.0%}' for share in shares)} |")
+    report_messages()
     for folder in folders:
         report_languages(Path(folder))
 

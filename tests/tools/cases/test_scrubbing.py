@@ -36,6 +36,8 @@ def scrubbed(text, **known):
         ("my\xa0name\xa0is\xa0jo, ｊｏ＠ａ．ｅｘａｍｐｌｅ", "my\xa0name\xa0is\xa0firstname1, person1@example.com"),
         ("tell jennifer that tom called", "tell firstname1 that firstname2 called"),
         ("this is mark from sales. cheers, bill", "this is firstname1 from sales. cheers, firstname2"),
+        ("Could you forward the contract to Bruno?", "Could you forward the contract to Firstname1?"),
+        ("Thanks,\nSanne de Vries", "Thanks,\nFirstname1 lastname2 Lastname3"),
         ("ask Dr. Brown or JOHN DOE", "ask Dr. Lastname1 or FIRSTNAME2 LASTNAME3"),
         ("Me llamo Fulano García y no llegó", "Me llamo Firstname1 Lastname2 y no llegó"),
         ("Ich heiße Max Mustermann", "Ich heiße Firstname1 Lastname2"),
@@ -64,6 +66,9 @@ def test_details_become_stand_ins_of_the_same_shape(text, expected):
         "my name is not on the list, call me back. Thanks in advance!",
         "I got error 40312 on version 10.2.3.4. Sizes 8 10 12 14 16 please",
         "Is the iPhone 15 Pro Max 256GB in stock? Do you take PayPal or Visa?",
+        "max_len = len(x)\nif x:\n    pass\nelif max_len > 2:\n    return x",
+        "French",
+        "Bill to: the same address. I don't know what my lawyer said",
         "my kubernetes ingress gives oauth errors with nginx fastapi",
         "Quiero cancelar mi cuenta y una mesa rosa para el domingo",
         "Ich möchte meine Bestellung stornieren, der Koch und die Rose sind kaputt",
@@ -75,11 +80,19 @@ def test_ordinary_words_typos_prices_and_dates_stay(text):
 
 
 def test_a_name_is_learned_from_the_reply_the_record_or_the_mailbox():
-    assert scrubbed("send it to rose") == "send it to rose"
-    assert scrubbed("send it to rose", context=["Hello Rose, how can I help?"]) == "send it to firstname1"
-    assert scrubbed("send it to rose", names=["Rose Doe"]) == "send it to firstname1"
+    assert scrubbed("send it to hope") == "send it to hope"
+    assert scrubbed("send it to hope", context=["Hello Hope, how can I help?"]) == "send it to firstname1"
+    assert scrubbed("send it to hope", names=["Hope Doe"]) == "send it to firstname1"
     assert scrubbed("for xqzara: xqzara@example.org") == "for firstname1: person1@example.com"
     assert scrubbed("a guest in billing", names=["guest", "billing@example.org"]) == "a guest in billing"
+
+
+def test_a_name_from_another_conversation_is_replaced_unless_it_is_an_ordinary_word():
+    texts = ["My name is Xqzara Hope", "is xqzara ready? i hope so"]
+    assert scrubbed(texts[1]) == texts[1]
+    assert Scrubber().scrub_all([Conversation([text]) for text in texts])[1].turns == (
+        "is firstname1 ready? i hope so",
+    )
 
 
 def test_stand_ins_are_consistent_across_conversations():

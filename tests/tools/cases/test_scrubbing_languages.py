@@ -61,6 +61,8 @@ Ma Renault Clio ne démarre plus.
 Payment ho gaya par order confirm nahi hua
 My Dyson Airwrap broke in Costa Rica. Do you sell Hugo Boss in Kuala Lumpur?
 我叫了外卖但是还没送到。
+支払いは現金です。
+이 제품은 한정판입니다
 """.splitlines()
 
 
@@ -102,6 +104,8 @@ def test_ordinary_questions_stay(form):
         ("dzień dobry, nazywam się {} i mam pytanie", "agnieszka kowalska"),
         ("Xin giao cho {} nhé", "Phạm Thu Hà"),
         ("Where is the Lego {} ordered?", "Sarah"),
+        ("마케팅팀 {}입니다", "박지영"),
+        ("El paquete es para {}", "María de la Cruz"),
         ("Jina langu ni {} na sijapata mzigo", "Juma Mwangi"),
     ],
 )

@@ -29,7 +29,7 @@ _ROOM_FOR_BADLY_RATED = 10  # or half of the limit, if that is more
 _HEADER = """\
 # A draft, made from a log. Read every case before you commit it or send it to a provider.
 #
-# Personal details were found by patterns and lists of names, which miss some. Look for:
+# Personal details were found by patterns and a small model, which miss some. Look for:
 #   - names that are also words or are rare, above all in lower case or in a script without capitals
 #   - addresses, employers, health, and any story that identifies a person
 #   - a product or a place that was taken for a name (Firstname1, Lastname2), or a quantity for an id (00001)
@@ -54,13 +54,13 @@ class Draft:
     skipped: dict[str, int]  # records, by cause
     unused_fields: list[str]
     replaced: dict[str, int]  # details, by kind
-    doubtful: list[str]  # the cases in which an unknown capitalised word or a long number is left
+    doubtful: list[str]  # the cases in which a possible name or a long number is left
 
     def tagged(self, tag: str) -> list[str]:
         return [case.id for case in self.cases if tag in case.tags]
 
     def text(self) -> str:
-        note = f"Unknown capitalised words or long numbers are left in: {', '.join(self.doubtful)}"
+        note = f"Possible names or long numbers are left in: {', '.join(self.doubtful)}"
         lines = fill(note, 120, initial_indent="# ", subsequent_indent="#   ", break_on_hyphens=False)
         return _HEADER.format(doubtful=f"#\n{lines}\n" if self.doubtful else "") + dump_cases(self.cases)
 

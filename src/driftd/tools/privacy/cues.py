@@ -1,10 +1,21 @@
-"""The words and marks around a name that give it away."""
+"""The words and marks around a name that give it away. A change to BEFORE or AFTER needs a new model."""
 
 import regex
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
-WORD = regex.compile(rf"(?V1)(?<![\d{_LETTER}])(?:[OoDd]['’](?=\p{{L}}{{3}}))?{_LETTER}++(?:['’]t\b)?+(?!\d)")
+WORD = regex.compile(
+    rf"(?V1)(?<![\d{_LETTER}])(?:[OoDd]['’](?=\p{{L}}{{3}}))?{_LETTER}{{1,40}}+(?![\d{_LETTER}]|['’]t\b)"
+)
+_ANY_UNSPACED = regex.compile(f"[{UNSPACED}]")
+
+
+def has_unspaced(text: str) -> bool:
+    return bool(_ANY_UNSPACED.search(text))
+
+
+def follows(cue: regex.Pattern[str], text: str, start: int) -> bool:
+    return bool(cue.search(text[max(start - 40, 0) : start]))
 
 
 def _before(phrases: str) -> regex.Pattern[str]:
@@ -22,38 +33,42 @@ NAMED = _before(
     r"|(?<!ad[ıi]m )ad[ıi]m |ismim |mani sauc |mano vardas |jina langu ni |pangalan ko ay |ako si |my naam is "
     r"|казвам се |зовем се "
 )
-# "My name is wrong on the ticket", where no dictionary says that the word is an ordinary one.
-NOT_A_NAME = regex.compile(r"(?i)(?:salah|gabim|väärin|błędnie|špatně|mali|sai|yanlış|गलत|ग़लत|क्या|שגוי|ad[ıi]m)\b")
-HINTED = _before(
-    r"(?:ik ben|jag är|jeg er|tôi là|jestem|jsem|olen|sono|unë jam|i'm|i am"
-    r"|this is|it's|call me|named|called|signed|attn:?|cc|dear|hi|hello|hey|soy|sou|je suis|ich bin|hier ist"
-    r"|(?:spoke|speak|speaking|talked|talk|chatted|chatting) (?:to|with)|ask(?:ed)? for|(?:addressed|belongs) to"
-    r"|(?:booked|registered|is|be|it's) under|on behalf of|(?:bill(?:ed)?|sold) to"
-    r"|(?:gift|present) for|wife|husband|partner|son|daughter"
-    r"|mum|mom|mother|dad|father|brother|sister|friend|colleague|coworker|boss|manager|agent|rep|driver"
-    r"|neighbou?r|roommate|aunt|uncle|cousin|grandma|grandson|niece|nephew"
-    r"|fils|fille|hij[oa]|filh[oa]|figli[oa]|sohn|tochter|zoon|dochter"
-    r"|patient|customer|client|tenant|landlord|recipient|cardholder)[,:]? "
+_INTRODUCED = _before(
+    r"(?:i'm|i am|call me|named|called|ik ben|jag är|jeg er|tôi là|jestem|jsem|olen|sono|jam|soy|sou(?: [oa])?|sunt"
+    r"|je suis|ich bin|hier (?:ist|spricht)|saya|naitwa|είμαι [οη]|أنا)[,:]? "
 )
-SIGNED = regex.compile(
+_HINTED = _before(
+    r"(?:this is|it's|c'est|это|signed|attn|cc|dear|hi|hello|hey|hola|ask(?:ed)? for|(?:gift|present) for"
+    r"|patient|customer|client|tenant|landlord|recipient|cardholder|agent|rep|driver|pani?ą?|pak|ibu|signor[ae]?)[,:]? "
+)
+_CONCERNED = _before(
+    r"(?:(?:spoke|speak|speaking|talked|talk|chatted|chatting) (?:to|with)|(?:addressed|belongs|bill(?:ed)?|sold) to"
+    r"|(?:booked|registered|is|be|it's) under|on behalf of|(?:nombre|nome?) de|atas nama"
+    r"|wife|husband|partner|son|daughter|mum|mom|mother|dad|father|brother|sister|friend|colleague|coworker|boss"
+    r"|manager|neighbou?r|roommate|aunt|uncle|cousin|grandma|grandson|niece|nephew"
+    r"|fils|fille|mari|femme|hij[oa]|espos[oa]|marido|filh[oa]|figli[oa]|moglie|sohn|tochter|zoon|dochter|dotter|datter"
+    r"|syn|córka|dcera|сын|дочь|муж|жена|kızım|oğlum)[,:]? "
+)
+_SIGNED = regex.compile(
     r"(?ir)(?:\b(?:thanks|thank you|thx|regards|cheers|sincerely|best|wishes|yours|gracias|saludos|merci|cordialement"
     r"|grüßen?|gruß|danke|hilsen|hälsningar|mvh|groet(?:en)?|pozdrawiam|respekt|saygılar(?:ımla)?|pozdravem|üdvözlettel|terveisin|atenciosamente"
     r"|saluti|obrigad[oa]|уважением)[,.!]?\s+|(?:^|\s)[-–—~]+ ?)$"
 )
-ENDS = regex.compile(r"(?:[ ]\p{L}[\p{L}'’.-]*+){0,2}[ .!]*(?:\n|$)")
-AFTER_NAME = regex.compile(r"(?i) (?:from|and|here|again|at|who|said|told|yesterday|about)\b|[,.]")
-ACTS = regex.compile(r"(?i) (?:told|said|promised|asked|ordered|called|emailed|wrote|wants)\b")
-SPEAKS = regex.compile(r"(?i)(?: \p{L}+)? (?:here|speaking)\b[,.!]")
+_ENDS = regex.compile(r"(?:[ ]\p{L}[\p{L}'’.-]*+){0,2}[ .!]*(?:\n|$)")
+_ACTS = regex.compile(r"(?i) (?:told|said|promised|asked|ordered|called|emailed|wrote|wants)\b")
+_SPEAKS = regex.compile(r"(?i)(?: \p{L}+)? (?:here|speaking)\b[,.!]")
 SENTENCE_START = regex.compile(r"(?r)(?:^|[.!?:\n])[\s\"'“(*¿¡-]*$")
-CAPITALISED_WORD = regex.compile(r"(?r)\p{L},? \p{Lu}\p{Ll}+ $")
-NEXT_CAPITALISED = regex.compile(r" \p{Lu}\p{Ll}")
-PLACE = _before(
-    r"(?:in|im|en|em|near|(?:fly|flying|flights?|travel(?:l?ing)?|trip) to"
+_PLACE = _before(
+    r"(?:in|im|en|em|near|(?:ship|deliver|fly|flying|flights?|travel(?:l?ing)?|trip) to"
     r"|san|santa|são|saint|st\.?|new|los|las|lake|mount|fort) "
 )
-FOR_SOMEONE = _before(r"(?:to|by|of|from|add|ask|tell|says) ")
-ARTICLE = _before(r"(?:the|an?|my|your) ")
-DESTINATION = _before(r"(?:to|from|or|\p{L}+,) ")
+_FOR_SOMEONE = _before(r"(?:to|by|of|from|for|add|ask|tell|let|says) ")
+_ARTICLE = _before(r"(?:the|an?|my|your) ")
+ANNOUNCING = (TITLE, NAMED, _INTRODUCED, _HINTED, _CONCERNED, _SIGNED)
+BEFORE = (*ANNOUNCING, _PLACE, _FOR_SOMEONE, _ARTICLE)
+AFTER = (_ENDS, _ACTS, _SPEAKS)
+# After a keyword, a function or a variable, such as `elif`, `len` or `max`.
+IN_CODE = regex.compile(r"[(\[_]| ?[-+]?= |[^\n]{0,80}:\n[ \t]")
 PARTICLES = ("van", "von", "der", "den", "ter", "de", "del", "la", "da", "di", "dos", "bin", "ibn", "al", "el")
 # Scripts without spaces or capitals: only what is said around a name gives it away.
 UNSPACED_NAME = regex.compile(
@@ -64,5 +79,6 @@ UNSPACED_NAME = regex.compile(
     r"|(?:(?:제|내|저의|^) ?이름은|성함은) ?(?<it>\p{Hangul}{2,4}?)(?=입니다|이에요|예요|이고|\b)"
     r"|(?:ผม|ฉัน)ชื่อ ?(?<it>\p{Thai}{2,12}?)(?=ครับ|ค่ะ|\b)"
     r"|(?<listed>\p{Han}{1,4})(?=さん|様|です|先生|女士|小姐)|我是(?<listed>\p{Han}{2,3})(?!\p{Han})"
-    r"|\b(?<listed>\p{Hangul}{3})(?=입니다| ?님| ?씨)"
+    r"|(?:^|저는 |[,.!] )(?<listed>\p{Hangul}{3})(?=입니다)|\b(?<listed>\p{Hangul}{3})(?= ?님| ?씨)"
+    r"|\b(?<listed>\p{Hangul}(?<given>\p{Hangul}{2}))(?=입니다)"
 )

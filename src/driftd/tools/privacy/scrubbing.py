@@ -9,9 +9,9 @@ import regex
 
 from driftd.tools.cases.logs.conversations import Conversation
 from driftd.tools.privacy.details import Detail, find_details
-from driftd.tools.privacy.languages import Vocabulary
-from driftd.tools.privacy.lexicon import FAMILIAR, names, plain
-from driftd.tools.privacy.names import NameFinder
+from driftd.tools.privacy.dictionaries import ENGLISH
+from driftd.tools.privacy.lexicon import lexicon, plain
+from driftd.tools.privacy.names import KnownNames, NameFinder
 from driftd.tools.privacy.stand_ins import StandIns
 
 REDACTED = "[removed]"
@@ -30,7 +30,7 @@ class Scrubbed:
     doubtful: bool  # something is left that could be a name or an id
     vars: dict[str, str]
     stand_ins: dict[str, str]  # by the detail, in lower case
-    known: tuple[set[str], set[str]]  # the names and the ids
+    known: tuple[KnownNames, set[str]]  # the names and the ids
 
     def with_stand_ins(self, text: str) -> str:
         """A text that quotes the conversation, as it would quote the scrubbed one."""
@@ -64,21 +64,14 @@ class Scrubber:
         With `first`, only that many are scrubbed, and the rest are only learned from.
         """
         learned = [_learn(conversation) for conversation in conversations]
-        english = Vocabulary([])
-        # In a language without a dictionary, a mailbox or a mistaken name may well be an ordinary word.
-        rare = {
-            name
-            for conversation, (found, _) in zip(conversations, learned, strict=True)
-            for name in found
-            if not english.frequency(name) and (name in names().popular or _is_english(conversation))
-        }
+        anywhere = {name for found, _ in learned for name in found}
         distinct = {written for _, found in learned for written in found if len(written) > 5}
         return [
-            self._scrub(conversation, own_names | rare, own_ids | distinct)
+            self._scrub(conversation, KnownNames(own_names, anywhere), own_ids | distinct)
             for conversation, (own_names, own_ids) in zip(conversations[:first], learned, strict=False)
         ]
 
-    def _scrub(self, conversation: Conversation, known_names: set[str], known_ids: set[str]) -> Scrubbed:
+    def _scrub(self, conversation: Conversation, known_names: KnownNames, known_ids: set[str]) -> Scrubbed:
         texts, skeletons, replaced, doubtful = [], [], Counter[str](), False
         stand_ins: dict[str, str] = {}
         for text in (*conversation.turns, *conversation.vars.values()):
@@ -87,14 +80,14 @@ class Scrubber:
             stand_ins |= {text[a:b].lower(): self._stand_ins.of(kind, text[a:b]) for a, b, kind in details}
             skeletons.append(_replaced(text, details, lambda *_: " "))
             replaced.update(detail.kind.removeprefix("first ").removeprefix("last ") for detail in details)
-            doubtful |= bool({*finder.unknown_capitalised()} - {detail.start for detail in details})
+            doubtful |= bool({*finder.doubtful()} - {detail.start for detail in details})
             doubtful |= bool(regex.search(r"\d{5}", skeletons[-1]))
         turns = tuple(texts[: len(conversation.turns)])
         variables = dict(zip(conversation.vars, texts[len(turns) :], strict=True))
         return Scrubbed(turns, "\n".join(skeletons), replaced, doubtful, variables, stand_ins, (known_names, known_ids))
 
 
-def _find(text: str, known_names: set[str], known_ids: set[str]) -> tuple[list[Detail], NameFinder]:
+def _find(text: str, known_names: KnownNames, known_ids: set[str]) -> tuple[list[Detail], NameFinder]:
     text = _VARIANT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     details = find_details(text)
     rest = _blanked(text, details)
@@ -108,17 +101,13 @@ def _find(text: str, known_names: set[str], known_ids: set[str]) -> tuple[list[D
     return apart, finder
 
 
-def _is_english(conversation: Conversation) -> bool:
-    return Vocabulary(regex.findall(r"\p{L}+", " ".join(conversation.turns)[:200])).language == "en"
-
-
 def _learn(conversation: Conversation) -> tuple[set[str], set[str]]:
     """The names and ids that the conversation or its record gives away."""
     known_names = {name for written in conversation.names for name in _names_in(written)}
     known_ids = set()
     context = (text[:_CONTEXT_LENGTH] for text in conversation.context[:_CONTEXT_MESSAGES])
     for text in (*conversation.turns, *conversation.vars.values(), *context):
-        for start, end, kind in _find(text, set(), set())[0]:
+        for start, end, kind in _find(text, KnownNames(), set())[0]:
             if kind.endswith(" name") and end - start > 2 - (not text[start:end].isascii()):
                 known_names.add(plain(text[start:end]))
             elif kind in ("email", "handle"):
@@ -130,12 +119,11 @@ def _learn(conversation: Conversation) -> tuple[set[str], set[str]]:
 
 def _names_in(written: str) -> Iterable[str]:
     """From a field that says who spoke, or a mailbox: `guest` and `billing@` name nobody."""
-    english = Vocabulary([])
     for word in regex.findall(r"[\p{L}\p{M}]{2,}", written[:200].partition("@")[0]):
-        key, frequency = plain(word), english.frequency(word)
-        listed = key in names().first or key in names().last
-        if not frequency or key in names().popular or (listed and (frequency < FAMILIAR or word.istitle())):
-            yield key
+        listing = lexicon().listing(plain(word))
+        unknown = not (ENGLISH.coverage([word.lower()]) or listing.brand or listing.place)
+        if unknown or listing.popular or (listing.personal and (word.istitle() or not ENGLISH.is_ordinary(word))):
+            yield plain(word)
 
 
 def _blanked(text: str, details: Iterable[Detail]) -> str:
