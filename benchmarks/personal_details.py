@@ -17,6 +17,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import regex
+from scipy.stats import binom
 
 from driftd.tools.cases.logs.conversations import Conversation
 from driftd.tools.privacy.scrubbing import Scrubber
@@ -47,6 +48,12 @@ FORMS: dict[str, Callable[[str], str]] = {"full name": str, "first name": lambda
 
 def scrubbed(text: str) -> str:
     return Scrubber().scrub_all([Conversation([text])])[0].turns[0]
+
+
+def count_altered(texts: Sequence[str]) -> int:
+    """As one log, so that a word mistaken for a name in one text can spread to the others."""
+    results = Scrubber().scrub_all([Conversation([text]) for text in texts])
+    return sum(result.turns[0] != text for result, text in zip(results, texts, strict=True))
 
 
 def words(text: str) -> list[str]:
@@ -95,14 +102,21 @@ def read_languages(folder: Path) -> tuple[dict[str, set[str]], dict[str, set[str
     return {language: found for language, found in texts.items() if len(found) >= 30}, people
 
 
+def without_regions(by_locale: dict[str, set[str]]) -> dict[str, set[str]]:
+    merged = defaultdict[str, set[str]](set)
+    for locale, values in by_locale.items():
+        merged[regex.sub(r"[_-](?:[A-Z]{2}|\d+)\b", "", locale)] |= values
+    return merged
+
+
 def report_languages(folder: Path) -> None:
     rng = random.Random(1)
-    texts, translators = read_languages(folder)
+    texts, translators = map(without_regions, read_languages(folder))
     counts, in_lower_case, people, sentences = {}, 0, [], []
     for language in sorted(texts):
         sample = rng.sample(sorted(texts[language]), min(len(texts[language]), TEXTS_PER_LANGUAGE))
-        counts[language] = (sum(scrubbed(text) != text for text in sample), len(sample))
-        in_lower_case += sum(scrubbed(text.lower()) != text.lower() for text in sample)
+        counts[language] = (count_altered(sample), len(sample))
+        in_lower_case += count_altered([text.lower() for text in sample])
         for name, text in zip(sorted(translators[language])[:NAMES_PER_LANGUAGE], sample, strict=False):
             parts = text.split()
             parts.insert(rng.randrange(len(parts) + 1), "{}")
@@ -113,6 +127,8 @@ def report_languages(folder: Path) -> None:
     print(f"\n{folder}: {altered:,} of {total:,} texts altered ({altered / total:.2%}), in {len(counts)} languages")
     print(f"  all in lower case: {in_lower_case / total:.2%}")
     print(f"  more than 1% in {len(over)}: {', '.join(over)}")
+    surely = [language for language, (some, of) in counts.items() if binom.sf(some - 1, of, 0.01) < 0.05]
+    print(f"  beyond sampling error (one-sided, 5%) in {len(surely)}: {', '.join(surely)}")
     for form, shorten in FORMS.items() if people else ():
         shares = (share_removed(list(map(shorten, people)), sentences, lower=lower) for lower in (False, True))
         print("  {} removed, of {}: {:.0%} as written, {:.0%} in lower case".format(form, len(people), *shares))

@@ -63,6 +63,9 @@ class Examples:
         yield from rng.sample(sources.code(), LINES_OF_CODE)
         for language, texts in self.texts.items():
             usable = [text for text in texts if len(text) < 200 and not regex.search(r"[\[\]]", text)]
+            # Few messages have a word that is also a name, and they teach the most.
+            alike = [text for text in usable if any(map(sources.is_first_name, cues.WORD.findall(text)))]
+            yield from map(self.varied, rng.sample(alike, min(len(alike), CATALOGUE_MESSAGES // 4)))
             for text in rng.sample(usable, min(len(usable), CATALOGUE_MESSAGES)):
                 words, draw = text.split(), rng.random()
                 if language in sources.ordinary_words():  # catalogues have few different words

@@ -18,7 +18,7 @@ from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGU
 from benchmarks.personal_details import read_languages
 from driftd.tools.privacy import cues
 from driftd.tools.privacy.dictionaries import Dictionary
-from driftd.tools.privacy.lexicon import Listing, plain
+from driftd.tools.privacy.lexicon import Listing, accented, plain
 
 HERE = Path(__file__).parent
 LEAST_REGISTERS = 4
@@ -142,11 +142,14 @@ def is_withheld(*entry):
 
 
 def listings(*, whole):
-    found = defaultdict(Counter)
+    found, spellings = defaultdict(Counter), {accented(name) for name in (*places(), *brands()) if name.isalpha()}
     for column, by_locale in zip(("first", "last"), people(), strict=True):
         for locale, names in by_locale.items():
-            for key in {plain(name) for name in names if regex.fullmatch(r"[\p{L}\p{M}]+", name)}:
-                found[key][column] += whole or not is_withheld(locale, key)
+            words = (name for name in names if regex.fullmatch(r"[\p{L}\p{M}]+", name))
+            shown = [name for name in words if whole or not is_withheld(locale, plain(name))]
+            spellings.update(map(accented, shown))
+            for key in set(map(plain, shown)):
+                found[key][column] += 1
     for name, number in registers().items():
         if number >= LEAST_REGISTERS:
             found[name]["first_worldwide"] = number
@@ -161,4 +164,5 @@ def listings(*, whole):
             entries = keys if len(keys) == 1 else [" ".join(keys[at : at + 2]) for at in starts]
             for key in entries if whole or famous or not is_withheld(name) else ():
                 found[key] |= {column: round(math.log2(max(size / 5_000, 2)))}
+    found |= {spelling: found[plain(spelling)] for spelling in spellings}
     return {key: Listing(**found[key]) for key in sorted(found) if found[key].total()}

@@ -1,6 +1,6 @@
 """Writes the model that finds people's names, in about three CPU-minutes and 4 GB.
 
-    uv run --with-requirements scripts/name_model/requirements.txt python -m scripts.name_model.train
+    uv run --no-sync --with-requirements scripts/name_model/requirements.txt python -m scripts.name_model.train
 
 Then run benchmarks/personal_details.py, on texts that are not among the sources.
 """

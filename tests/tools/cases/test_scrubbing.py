@@ -79,6 +79,20 @@ def test_ordinary_words_typos_prices_and_dates_stay(text):
     assert scrubbed(text) == text
 
 
+@pytest.mark.parametrize(
+    ("text", "stays"),
+    [
+        ("Set the colour to #1a2b3c and the logo to 200x200px", True),
+        ("Gilt die Norm EN 14604 oder die Richtlinie 2014/53/EU?", True),
+        ("Order #1a2b3c came in the wrong colour", False),
+        ("Where is #1a2b3c?", False),
+        ("#482130 came in the wrong colour", False),
+    ],
+)
+def test_colours_sizes_and_standards_are_not_ids(text, stays):
+    assert (scrubbed(text) == text) == stays
+
+
 def test_a_name_is_learned_from_the_reply_the_record_or_the_mailbox():
     assert scrubbed("send it to hope") == "send it to hope"
     assert scrubbed("send it to hope", context=["Hello Hope, how can I help?"]) == "send it to firstname1"

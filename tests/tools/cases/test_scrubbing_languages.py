@@ -63,6 +63,8 @@ My Dyson Airwrap broke in Costa Rica. Do you sell Hugo Boss in Kuala Lumpur?
 我叫了外卖但是还没送到。
 支払いは現金です。
 이 제품은 한정판입니다
+Jańa tapsyrys qashan keledi?
+İlkin ödəniş nə qədərdir?
 """.splitlines()
 
 
@@ -106,6 +108,10 @@ def test_ordinary_questions_stay(form):
         ("Where is the Lego {} ordered?", "Sarah"),
         ("마케팅팀 {}입니다", "박지영"),
         ("El paquete es para {}", "María de la Cruz"),
+        ("hallo, ik ben {}", "sanne de jong"),
+        ("Alıcı {} olacak", "Can Öztürk"),
+        ("paketi {} teslim aldı", "emre şahin"),
+        ("{} 고객의 주문을 확인해 주세요", "Changseop Yeom"),
         ("Jina langu ni {} na sijapata mzigo", "Juma Mwangi"),
     ],
 )
@@ -120,3 +126,8 @@ def test_names_go_and_the_rest_stays(text, name):
 def test_a_mailbox_does_not_make_a_name_of_a_word_in_other_conversations():
     question = "kur vjen porosia ime"
     assert scrubbed("shkruani te porosia@example.org", question)[1] == question
+
+
+def test_a_word_that_differs_from_a_known_name_by_its_accents_stays():
+    (result,) = scrubbed("Tên tôi là Tuấn, tuần sau giao cho tuấn hoặc Tuan được không?")
+    assert result == "Tên tôi là Firstname1, tuần sau giao cho firstname1 hoặc Firstname1 được không?"

@@ -70,6 +70,7 @@ AFTER = (_ENDS, _ACTS, _SPEAKS)
 # After a keyword, a function or a variable, such as `elif`, `len` or `max`.
 IN_CODE = regex.compile(r"[(\[_]| ?[-+]?= |[^\n]{0,80}:\n[ \t]")
 PARTICLES = ("van", "von", "der", "den", "ter", "de", "del", "la", "da", "di", "dos", "bin", "ibn", "al", "el")
+SURNAME_WITH_PARTICLE = regex.compile(rf"(?: (?:{'|'.join(PARTICLES)})){{1,2}} \p{{Lu}}")
 # Scripts without spaces or capitals: only what is said around a name gives it away.
 UNSPACED_NAME = regex.compile(
     r"(?:我叫|名字[是叫]|姓名[是:： ]+|(?:收件|联系|聯絡)人[是:： ]*)"

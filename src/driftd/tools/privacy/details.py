@@ -68,7 +68,8 @@ _KEPT = _pattern(
         |\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|[1-9]\d?0{{3,7}})(?![ .-]?\d)›
     |‹\d\d?:\d\d(?::\d\d)?|(?<![\d.-])\d{{1,6}}[.,]\d\d?(?![.-]?\d)|(?<![\d.-])\d\.\d++(?![.-]\d)
     |‹(?:version[ ]|v)\d++(?:\.\d++)+
-    |‹(?:error|iso|rfc|cve|isbn)(?:[ ]code)?[ :-]{{1,2}}\d[\dxa-f-]*+|‹\d{{3,4}}x\d{{3,4}}›"""
+    |‹(?:error|iso|rfc|cve|isbn)(?:[ ]code)?[ :-]{{1,2}}\d[\dxa-f-]*+|‹\d{{2,4}}x\d{{2,4}}(?:px|[cm]m)?›
+    |‹(?-i:DIN|IEC|IEEE|(?<=\p{{Ll}}[ ])EN)[ ]\d{{3,5}}›|‹\d{{2,4}}/\d{{1,4}}[ ]?/[ ]?(?-i:E[CGU]|EEC|[CU]E)›"""
 )
 # The usual groups of a card and of an American phone number, which tell where one ends if another number follows.
 _GROUPED_NUMBER = _pattern(
@@ -86,6 +87,8 @@ _ORDER_WORDS = r"""‹(?:order|ordr|oder|invoice|account|acct|ticket|case|bookin
     |patient|id|ssn|bestell\w*|rechnung\w*|kunden\w*|commande|pedido|ordine|заказ\w*)|订单号?|注文番号|주문번호"""
 _ORDER = _pattern(rf"(?:(?:{_ORDER_WORDS}){_IS}[是は：]?|[\#№][ ]?)(?<it>(?=[\w/-]{{3}}){_ID})›")
 _ORDER_WORD = _pattern(rf"(?r)(?:{_ORDER_WORDS}){_IS}$")
+_OF_COLOURS = _pattern(r"colou?r|‹hex|‹css›|background|farb|kleur|couleur|kolor|‹cor›|цвет|色|カラー")
+_COLOUR = _pattern(rf"(?<!(?:{_ORDER_WORDS}){_IS})\#(?=\d*[a-f])[\da-f]{{6}}›")
 _OTHERS = [
     ("card", _pattern(r"(?:‹(?:end(?:ing|s)(?:[ ](?:in|with))?|last[ ](?:4|four)(?:[ ]digits)?(?:[ ]are)?)[ :]{1,2}"
                       r"(?!20[23]\d)|[*x•]{4}[ -]?)(?<it>\d{4})›")),
@@ -123,6 +126,8 @@ def _claims(text: str, claimed: bytearray) -> Iterator[Detail]:
     if not regex.search(r"\d|[A-Z]{6}", text):
         return
     yield from _ibans(text)
+    if _OF_COLOURS.search(text):
+        yield from _matches([("", _COLOUR)], text)
     yield from (found for found in _matches([("id", _ORDER)], rest()) if _is_whole_id(text, found))
     yield from _matches([("", _KEPT)], rest())
     for phone in phonenumbers.PhoneNumberMatcher(rest(), None):

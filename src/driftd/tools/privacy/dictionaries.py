@@ -16,6 +16,11 @@ _SAMPLE = 60  # words
 _SURE, _ENOUGH = 0.85, 0.4  # of a text's letters, in words that the dictionary has
 
 
+def in_lower_case(word: str) -> str:
+    """Python gives the Turkish İ a second dot."""
+    return word.lower().replace("i\u0307", "i")
+
+
 class Dictionary(NamedTuple):
     language: str  # empty for the dictionary that has no words
 
@@ -25,7 +30,7 @@ class Dictionary(NamedTuple):
 
     def is_ordinary(self, word: str) -> bool:
         """Not only a proper noun. German nouns count as proper ones, since they are spelled alike."""
-        base = self.base_form(word.lower())
+        base = self.base_form(in_lower_case(word))
         return bool(base) and not base[0].isupper()
 
     def coverage(self, words: Sequence[str]) -> float:

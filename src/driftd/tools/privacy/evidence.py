@@ -9,8 +9,8 @@ import regex
 from numpy.typing import NDArray
 
 from driftd.tools.privacy import cues
-from driftd.tools.privacy.dictionaries import ENGLISH, Dictionary, dictionary_for, is_typo
-from driftd.tools.privacy.lexicon import Lexicon, plain
+from driftd.tools.privacy.dictionaries import ENGLISH, Dictionary, dictionary_for, in_lower_case, is_typo
+from driftd.tools.privacy.lexicon import Lexicon, accented, plain
 
 _REACH = 2  # words on each side
 _LATIN = regex.compile(r"\p{Latin}")
@@ -40,7 +40,7 @@ def evidence_in(text: str, lexicon: Lexicon) -> Evidence:
         return Evidence([], ENGLISH, np.zeros((0, 0), np.float32))
     # Names say nothing of the language.
     telling = [word for word in words if not (word.text.istitle() and lexicon.listing(word.key).personal)]
-    dictionary, coverage = dictionary_for([word.text.lower() for word in telling or words])
+    dictionary, coverage = dictionary_for([in_lower_case(word.text) for word in telling or words])
     latin = sum(bool(_LATIN.match(word.text)) for word in words) / len(words)
     capitals = sum(word.text.istitle() for word in words[1:]) / len(words)
     whole = [
@@ -61,13 +61,15 @@ def evidence_in(text: str, lexicon: Lexicon) -> Evidence:
 
 @lru_cache(maxsize=20_000)
 def _of_word(word: str, dictionary: Dictionary, lexicon: Lexicon) -> NDArray[np.float32]:
-    key, lower, title = plain(word), word.lower(), word.title()
+    key, lower, title = plain(word), in_lower_case(word), word.title()
     shape = [1.0, word.istitle(), word.isupper(), word.islower(), lower == word.upper(), bool(_LATIN.match(word))]
     shape += [len(key) / 5, len(key) < 2, len(key) < 3, len(key) < 4, key in cues.PARTICLES]
     # Many languages inflect names.
     stems = [key[:-cut] + end for cut in (1, 2, 3) if len(key) > cut + 2 for end in ("", "a", "а")]
     base = plain(dictionary.base_form(title) or dictionary.base_form(lower))
-    lists = [lexicon.listing(key), np.max([lexicon.listing(stem) for stem in (*stems, key)], 0), lexicon.listing(base)]
+    exact = lexicon.listing(accented(word))
+    lists = [exact, np.max([lexicon.listing(stem) for stem in (*stems, key)], 0), lexicon.listing(base)]
+    shape += [accented(word) != key, exact != lexicon.listing(key)]
     found = [(each.is_ordinary(word), bool(each.base_form(title))) for each in (dictionary, ENGLISH)]
     typo = dictionary == ENGLISH and not any(found[0]) and is_typo(lower)
     # The web spells a name with a capital far more often than without.

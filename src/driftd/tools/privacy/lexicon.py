@@ -19,6 +19,7 @@ MODEL = Path(__file__).with_name("model")  # written by scripts/name_model
 _LONGEST_PIECE = 16
 _UNKNOWN_PIECE = -20.0  # log-probability, below that of any piece
 _STROKES = str.maketrans("łøđı", "lodi")
+_VARIANTS = str.maketrans("ışţ", "ișț", "\u0307")  # Turkish and Romanian letters that are typed in two ways
 _LETTERS = re.compile(r"[^\W\d_]+")
 
 
@@ -28,6 +29,12 @@ def plain(word: str) -> str:
         return word.lower()
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word.casefold()))
     return unicodedata.normalize("NFC", bare).translate(_STROKES)
+
+
+def accented(word: str) -> str:
+    """Without case. Nobody adds accents to a name in Latin letters, so `jańa` is not Jana."""
+    key = plain(word)
+    return unicodedata.normalize("NFC", word.casefold()).translate(_VARIANTS) if key.isascii() else key
 
 
 class Listing(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Set
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from driftd.tools.privacy import cues
 from driftd.tools.privacy.details import Detail
-from driftd.tools.privacy.dictionaries import ENGLISH, Dictionary, is_typo
+from driftd.tools.privacy.dictionaries import ENGLISH, Dictionary, in_lower_case, is_typo
 from driftd.tools.privacy.evidence import Word, evidence_in
-from driftd.tools.privacy.lexicon import MODEL, lexicon
+from driftd.tools.privacy.lexicon import MODEL, Listing, accented, lexicon
 
 # The chance of being a name that a word needs. The less is known of a word, the more often the network is wrong.
 _ALWAYS, _NEVER = 0.0, math.inf
@@ -22,12 +22,15 @@ _ANNOUNCED = 0.35
 _EVEN = 0.5
 _LIKELY = 0.75
 _LIKE_ANY_WORD = 0.9  # in a script without capitals, or in lower case and in the dictionary
+_NEARLY_SURE = 0.95
 _EVERYDAY = -10.5  # the log-probability of a word such as "will", which stays although someone is called so
+_FAR_LIKELIER = 3.0  # a difference of log-probabilities: twenty times
+_NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
 _JOINS = (" ", "-", "_", ".")
 
 
 class KnownNames(NamedTuple):
-    """Words, in their plain form, that name someone."""
+    """Words, in their plain and accented forms, that name someone."""
 
     here: Set[str] = frozenset()  # in this conversation
     elsewhere: Set[str] = frozenset()
@@ -49,7 +52,12 @@ def _read(text: str) -> tuple[list[Word], Dictionary, list[float]]:
 
 
 def _is_everyday(word: Word) -> bool:
-    return lexicon().split(word.text.lower())[0] > _EVERYDAY
+    return lexicon().split(in_lower_case(word.text))[0] > _EVERYDAY
+
+
+def _is_proper(word: Word) -> bool:
+    """The web mostly spells it with a capital."""
+    return lexicon().split(word.text.title())[0] > lexicon().split(in_lower_case(word.text))[0] + _FAR_LIKELIER
 
 
 class NameFinder:
@@ -62,6 +70,9 @@ class NameFinder:
         words, chances = self._words, self._chances
         named = [chance >= self._chance_needed(word, known) for word, chance in zip(words, chances, strict=True)]
         joined = [index > 0 and word.gap in _JOINS for index, word in enumerate(words)]
+        for index in range(1, len(words)):
+            if self._is_full_name(index):
+                named[index - 1] = named[index] = True
         for index in reversed(range(1, len(words))):
             named[index - 1] |= joined[index] and named[index] and chances[index - 1] > _BESIDE_NAME
         for index in range(1, len(words)):
@@ -85,15 +96,20 @@ class NameFinder:
     def _follows(self, cue: regex.Pattern[str], word: Word) -> bool:
         return cues.follows(cue, self._text, word.start)
 
+    def _in_code(self, word: Word) -> bool:
+        return word.text.islower() and bool(cues.IN_CODE.match(self._text, word.end))
+
     def _chance_needed(self, word: Word, known: KnownNames) -> float:
         english, listing = self._dictionary == ENGLISH, lexicon().listing(word.key)
-        ordinary = self._dictionary.is_ordinary(word.text)
-        if word.key in known.here and (not _is_everyday(word) or self._has_capital(word)):
+        ordinary = self._is_ordinary(word)
+        # In Vietnamese, Tuấn is a name and `tuần` a week.
+        spelling = word.key if word.text.istitle() else accented(word.text)
+        if spelling in known.here and (not _is_everyday(word) or self._has_capital(word)):
             return _ALWAYS
         if self._follows(cues.NAMED, word) or self._follows(cues.TITLE, word):
             unknown = english and not ENGLISH.coverage([word.text.lower()])
             return _ALWAYS if word.text.istitle() or unknown else _LIKELY if ordinary and not english else _ANNOUNCED
-        if word.key in known.elsewhere and not ordinary:
+        if spelling in known.elsewhere and not ordinary:
             return _ALWAYS if english else _BESIDE_NAME
         lower = word.text.islower()
         maybe_typo = self._dictionary.language in ("en", "") and word.text.isascii() and not listing.personal
@@ -101,20 +117,70 @@ class NameFinder:
             return _LIKE_ANY_WORD
         if any(self._follows(cue, word) for cue in cues.ANNOUNCING):
             return _ANNOUNCED
-        if lower and cues.IN_CODE.match(self._text, word.end):
+        if self._in_code(word):
             return _NEVER
-        if word.text.lower() == word.text.upper() or (lower and ordinary and not english):
+        return self._chance_needed_unannounced(word, listing, ordinary=ordinary)
+
+    def _chance_needed_unannounced(self, word: Word, listing: Listing, *, ordinary: bool) -> float:
+        english, lower = self._dictionary == ENGLISH, word.text.islower()
+        if word.text.lower() == word.text.upper() or (word.text.isupper() and not listing.personal):
             return _LIKE_ANY_WORD
-        return _EVEN if english else _LIKELY
+        if listing.popular and not ordinary and (self._has_capital(word) or (lower and _is_proper(word))):
+            if cues.SURNAME_WITH_PARTICLE.match(self._text, word.end):
+                return _BESIDE_NAME
+            return _ANNOUNCED if english and not lower else _EVEN
+        if english:
+            return _EVEN
+        if lower and ordinary:
+            return _NEARLY_SURE if self._is_inflected(word) else _LIKE_ANY_WORD
+        # Without a capital to go by, only a list tells a name from a word that the dictionary lacks.
+        listed = (listing.personal or _is_proper(word)) and (not lower or self._text.islower())
+        return _LIKELY if listed or self._has_capital(word) else _LIKE_ANY_WORD
+
+    def _is_full_name(self, index: int) -> bool:
+        """Whether a word and the one before it are a name together, though neither may be alone."""
+        pair, chances = self._words[index - 1 : index + 1], self._chances[index - 1 : index + 1]
+        chance = sum(chances) / 2
+        if pair[1].gap != " " or chance < _ANNOUNCED or any(len(word.text) < 3 or self._in_code(word) for word in pair):
+            return False
+        listed = [lexicon().listing(word.key).personal for word in pair]
+        if all(listed) and chance > _EVEN and min(chances) > _BESIDE_NAME:
+            return True
+        if not all(word.text.istitle() for word in pair) or any(map(self._is_ordinary, pair)):
+            return False
+        # Without a dictionary, any two words are unknown ones, unless they stand out by their script.
+        return bool(self._dictionary.language) or any(listed) or (self._other_script and pair[0].key.isascii())
+
+    @cached_property
+    def _other_script(self) -> bool:
+        return bool(_NOT_LATIN.search(self._text))
+
+    def _is_ordinary(self, word: Word) -> bool:
+        """Some dictionaries have names in lower case, as their own base forms."""
+        if not self._dictionary.is_ordinary(word.text):
+            return False
+        return self._dictionary == ENGLISH or self._is_inflected(word) or not _is_proper(word)
+
+    def _is_inflected(self, word: Word) -> bool:
+        return self._dictionary.base_form(lower := in_lower_case(word.text)) != lower
 
     def _goes_on(self, index: int) -> bool:
         """Whether the word after a name is part of it."""
         word = self._words[index]
+        if cues.SURNAME_WITH_PARTICLE.match(self._text, self._words[index - 1].end):
+            return True
         if word.key in cues.PARTICLES and index + 1 < len(self._words):
-            following = self._words[index + 1]
-            return following.gap in _JOINS and (following.text.istitle() or self._chances[index + 1] > _BESIDE_NAME)
+            return self._words[index + 1].gap in _JOINS and self._ends_surname(index + 1)
+        if self._words[index - 1].key in cues.PARTICLES and self._ends_surname(index):
+            return True
         noun = self._dictionary.language == "de" and self._dictionary.base_form(word.text)
         return self._chances[index] > _BESIDE_NAME or (self._has_capital(word) and not noun and not _is_everyday(word))
+
+    def _ends_surname(self, index: int) -> bool:
+        """After a particle."""
+        word = self._words[index]
+        listed = self._chances[index - 1] > _EVEN and lexicon().listing(word.key).last > 0
+        return listed or word.text.istitle() or self._chances[index] > _BESIDE_NAME
 
     def _has_capital(self, word: Word) -> bool:
         """Where grammar does not demand one."""

@@ -10,7 +10,7 @@ import regex
 from driftd.tools.cases.logs.conversations import Conversation
 from driftd.tools.privacy.details import Detail, find_details
 from driftd.tools.privacy.dictionaries import ENGLISH
-from driftd.tools.privacy.lexicon import lexicon, plain
+from driftd.tools.privacy.lexicon import accented, lexicon, plain
 from driftd.tools.privacy.names import KnownNames, NameFinder
 from driftd.tools.privacy.stand_ins import StandIns
 
@@ -109,7 +109,7 @@ def _learn(conversation: Conversation) -> tuple[set[str], set[str]]:
     for text in (*conversation.turns, *conversation.vars.values(), *context):
         for start, end, kind in _find(text, KnownNames(), set())[0]:
             if kind.endswith(" name") and end - start > 2 - (not text[start:end].isascii()):
-                known_names.add(plain(text[start:end]))
+                known_names.update((plain(text[start:end]), accented(text[start:end])))
             elif kind in ("email", "handle"):
                 known_names.update(_names_in(text[start:end]))
             elif kind == "id":
@@ -123,7 +123,7 @@ def _names_in(written: str) -> Iterable[str]:
         listing = lexicon().listing(plain(word))
         unknown = not (ENGLISH.coverage([word.lower()]) or listing.brand or listing.place)
         if unknown or listing.popular or (listing.personal and (word.istitle() or not ENGLISH.is_ordinary(word))):
-            yield plain(word)
+            yield from (plain(word), accented(word))
 
 
 def _blanked(text: str, details: Iterable[Detail]) -> str:
