@@ -131,3 +131,13 @@ def test_a_mailbox_does_not_make_a_name_of_a_word_in_other_conversations():
 def test_a_word_that_differs_from_a_known_name_by_its_accents_stays():
     (result,) = scrubbed("Tên tôi là Tuấn, tuần sau giao cho tuấn hoặc Tuan được không?")
     assert result == "Tên tôi là Firstname1, tuần sau giao cho firstname1 hoặc Firstname1 được không?"
+
+
+def test_a_rare_name_that_runs_through_a_log_is_a_product_unless_something_shows_a_person():
+    questions = ["{} no arranca", "¿Cómo actualizo {}?", "¿Cuánto cuesta {}?", "No veo a {}", "¿Dónde está {}?"]
+    texts = [f"Hola. {question.format('Zorina')}" for question in questions] * 3
+    assert "Zorina" not in " ".join(scrubbed(*texts[:2]))
+    assert scrubbed(*texts) == texts
+    for telling in ("Me llamo Zorina", "Es para Zorina Rodríguez", "zorina@example.org"):
+        assert "Zorina" not in " ".join(scrubbed(*texts, telling))
+    assert "Lucía" not in " ".join(scrubbed(*(text.replace("Zorina", "Lucía") for text in texts)))

@@ -34,6 +34,7 @@ class KnownNames(NamedTuple):
 
     here: Set[str] = frozenset()  # in this conversation
     elsewhere: Set[str] = frozenset()
+    products: Set[str] = frozenset()  # these only look like it
 
 
 @cache
@@ -93,6 +94,15 @@ class NameFinder:
             ):
                 yield word.start
 
+    def vouched_for(self) -> Iterator[str]:
+        """Words that more than their own look makes a person: a cue, or a name beside them."""
+        for index, word in enumerate(self._words):
+            if self._chances[index] > _BESIDE_NAME:
+                beside = (at for at in (index - 1, index + 1) if 0 <= at < len(self._words))
+                in_pair = any(self._chances[at] > _LIKELY and self._words[max(at, index)].gap == " " for at in beside)
+                if in_pair or any(self._follows(cue, word) for cue in cues.ANNOUNCING):
+                    yield word.key
+
     def _follows(self, cue: regex.Pattern[str], word: Word) -> bool:
         return cues.follows(cue, self._text, word.start)
 
@@ -104,6 +114,8 @@ class NameFinder:
         ordinary = self._is_ordinary(word)
         # In Vietnamese, Tuấn is a name and `tuần` a week.
         spelling = word.key if word.text.istitle() else accented(word.text)
+        if word.key in known.products:
+            return _NEVER
         if spelling in known.here and (not _is_everyday(word) or self._has_capital(word)):
             return _ALWAYS
         if self._follows(cues.NAMED, word) or self._follows(cues.TITLE, word):
@@ -133,9 +145,13 @@ class NameFinder:
             return _EVEN
         if lower and ordinary:
             return _NEARLY_SURE if self._is_inflected(word) else _LIKE_ANY_WORD
+        if self._has_capital(word):
+            return _LIKELY
         # Without a capital to go by, only a list tells a name from a word that the dictionary lacks.
-        listed = (listing.personal or _is_proper(word)) and (not lower or self._text.islower())
-        return _LIKELY if listed or self._has_capital(word) else _LIKE_ANY_WORD
+        listed = listing.popular or _is_proper(word) or (listing.personal and self._dictionary.language)
+        if lower and not self._text.islower():
+            return _NEARLY_SURE if listed else _NEVER
+        return _LIKELY if listed else _NEARLY_SURE
 
     def _is_full_name(self, index: int) -> bool:
         """Whether a word and the one before it are a name together, though neither may be alone."""
@@ -144,7 +160,7 @@ class NameFinder:
         if pair[1].gap != " " or chance < _ANNOUNCED or any(len(word.text) < 3 or self._in_code(word) for word in pair):
             return False
         listed = [lexicon().listing(word.key).personal for word in pair]
-        if all(listed) and chance > _EVEN and min(chances) > _BESIDE_NAME:
+        if min(chances) > _LIKELY or (all(listed) and chance > _EVEN and min(chances) > _BESIDE_NAME):
             return True
         if not all(word.text.istitle() for word in pair) or any(map(self._is_ordinary, pair)):
             return False
@@ -174,7 +190,12 @@ class NameFinder:
         if self._words[index - 1].key in cues.PARTICLES and self._ends_surname(index):
             return True
         noun = self._dictionary.language == "de" and self._dictionary.base_form(word.text)
-        return self._chances[index] > _BESIDE_NAME or (self._has_capital(word) and not noun and not _is_everyday(word))
+        common = (
+            noun
+            or _is_everyday(word)
+            or (self._is_ordinary(word) and self._dictionary != ENGLISH and self._is_inflected(word))
+        )
+        return self._chances[index] > _BESIDE_NAME or (self._has_capital(word) and not common)
 
     def _ends_surname(self, index: int) -> bool:
         """After a particle."""

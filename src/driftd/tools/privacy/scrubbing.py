@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import regex
 
@@ -18,6 +19,7 @@ REDACTED = "[removed]"
 
 _CONTEXT_MESSAGES = 6
 _CONTEXT_LENGTH = 2_000
+_PRODUCT_CONVERSATIONS, _PRODUCT_SHARE = 5, 0.02
 # Unusual spaces and full-width ASCII. Each is one plain character, so positions hold.
 _VARIANT = regex.compile("[\xa0\u2000-\u200a\u202f\u3000\uff01-\uff5e]")
 
@@ -64,11 +66,12 @@ class Scrubber:
         With `first`, only that many are scrubbed, and the rest are only learned from.
         """
         learned = [_learn(conversation) for conversation in conversations]
-        anywhere = {name for found, _ in learned for name in found}
-        distinct = {written for _, found in learned for written in found if len(written) > 5}
+        anywhere = {name for found in learned for name in found.names}
+        distinct = {written for found in learned for written in found.ids if len(written) > 5}
+        products = _products(learned)
         return [
-            self._scrub(conversation, KnownNames(own_names, anywhere), own_ids | distinct)
-            for conversation, (own_names, own_ids) in zip(conversations[:first], learned, strict=False)
+            self._scrub(conversation, KnownNames(own.names, anywhere, products), own.ids | distinct)
+            for conversation, own in zip(conversations[:first], learned, strict=False)
         ]
 
     def _scrub(self, conversation: Conversation, known_names: KnownNames, known_ids: set[str]) -> Scrubbed:
@@ -101,20 +104,36 @@ def _find(text: str, known_names: KnownNames, known_ids: set[str]) -> tuple[list
     return apart, finder
 
 
-def _learn(conversation: Conversation) -> tuple[set[str], set[str]]:
+class _Learned(NamedTuple):
+    names: set[str]
+    ids: set[str]
+    people: set[str]  # words that surely name someone
+
+
+def _learn(conversation: Conversation) -> _Learned:
     """The names and ids that the conversation or its record gives away."""
-    known_names = {name for written in conversation.names for name in _names_in(written)}
-    known_ids = set()
+    found = _Learned(set(), set(), set())
+    recorded = {name for written in conversation.names for name in _names_in(written)}
     context = (text[:_CONTEXT_LENGTH] for text in conversation.context[:_CONTEXT_MESSAGES])
     for text in (*conversation.turns, *conversation.vars.values(), *context):
-        for start, end, kind in _find(text, KnownNames(), set())[0]:
+        details, finder = _find(text, KnownNames(), set())
+        found.people.update(finder.vouched_for())
+        for start, end, kind in details:
             if kind.endswith(" name") and end - start > 2 - (not text[start:end].isascii()):
-                known_names.update((plain(text[start:end]), accented(text[start:end])))
+                found.names.update((plain(text[start:end]), accented(text[start:end])))
             elif kind in ("email", "handle"):
-                known_names.update(_names_in(text[start:end]))
+                recorded.update(_names_in(text[start:end]))
             elif kind == "id":
-                known_ids.add(text[start:end].casefold())
-    return known_names, known_ids
+                found.ids.add(text[start:end].casefold())
+    return _Learned(found.names | recorded, found.ids, found.people | recorded)
+
+
+def _products(learned: Sequence[_Learned]) -> set[str]:
+    """A rare name that runs through a log, and that nothing ever shows to be a person's, is the product's."""
+    people = {word for found in learned for word in found.people}
+    counts = Counter(name for found in learned for name in found.names - people)
+    least = max(_PRODUCT_CONVERSATIONS, _PRODUCT_SHARE * len(learned))
+    return {name for name, count in counts.items() if count >= least and not lexicon().listing(plain(name)).popular}
 
 
 def _names_in(written: str) -> Iterable[str]:
