@@ -68,6 +68,8 @@ def test_details_become_stand_ins_of_the_same_shape(text, expected):
         "Is the iPhone 15 Pro Max 256GB in stock? Do you take PayPal or Visa?",
         "max_len = len(x)\nif x:\n    pass\nelif max_len > 2:\n    return x",
         "French",
+        "Convert to Fahrenheit.\n\n18 degrees",
+        "Convert to Joules.",
         "Bill to: the same address. I don't know what my lawyer said",
         "my kubernetes ingress gives oauth errors with nginx fastapi",
         "Quiero cancelar mi cuenta y una mesa rosa para el domingo",

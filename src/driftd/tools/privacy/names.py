@@ -142,7 +142,8 @@ class NameFinder:
                 return _BESIDE_NAME
             return _ANNOUNCED if english and not lower else _EVEN
         if english:
-            return _EVEN
+            # A word of the dictionary that no list has as a name is a thing's, such as Fahrenheit.
+            return _NEARLY_SURE if ENGLISH.coverage([word.text.lower()]) and not listing.personal else _EVEN
         if lower and ordinary:
             return _NEARLY_SURE if self._is_inflected(word) else _LIKE_ANY_WORD
         if self._has_capital(word):
