@@ -21,10 +21,10 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="a few trials of each scenario: too few to judge by")
     parser.add_argument("--long", type=Path, help="a folder with the recordings long-chat and long-code")
     parser.add_argument(
-        "--fraction", type=float, default=1.0, help="of each scenario's trials; all take 90 minutes of CPU"
+        "--fraction", type=float, default=1.0, help="of each scenario's trials; all take two hours of CPU"
     )
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--plot", type=Path, default=Path("build/detection.svg"))
     options = parser.parse_args()

@@ -11,6 +11,7 @@ from benchmarks.detection.simulation import DAY, HOUR
 
 _SCHEDULES = {"daily": DAY, "hourly": HOUR}
 _MOST_EXTRA = 0.2
+_HARDER = {"after 60 quiet days": {"after": 60}, "on top of the published wobble": {"wobbles": True}}
 
 
 def _yearly(name: str, trials: Sequence[Counts], most: float) -> Row:
@@ -65,10 +66,14 @@ def with_noise(runner: Runner) -> Iterator[Row]:
             f"{incidents:.0f} in {len(trials)} trials; {fmean(column(trials, 'suspected')):.0%} of runs `suspected`"
         )
         yield Row(f"a silent cache of 4 hours, {schedule}", "no incident", result, not incidents)
+    trials = runner.trials(scenarios.steady, 400, period=DAY, days=14, form="published")
+    yield _yearly("steady cases, the published shared wobble, in a daily monitor's first fortnight", trials, 0.3)
     for name, form, variant in (
         ("drawn anew each day", "any_mix", "smaller-model"),
-        ("that lasts for days (held out)", "sticky_mix", "smaller-model"),
-        ("drawn anew each day (held out)", "any_mix", "4-bit"),
+        ("of 20 or 80%, drawn anew each day", "either_mix", "smaller-model"),
+        ("that lasts for days", "sticky_mix", "smaller-model"),
+        ("that wanders (held out)", "wandering_mix", "smaller-model"),
+        ("drawn anew each day", "any_mix", "4-bit"),
     ):
         if variant in runner.variants:
             trials = runner.trials(scenarios.two_backends, 40, period=DAY, days=120, form=form, variant=variant)
@@ -97,7 +102,8 @@ def dips(runner: Runner) -> Iterator[Row]:
             ("97% to 84% with failures of a new kind", "on the day", 1, {"to": 0.84, "new_kind": True}),
             ("97% to 67%", "on the day", 1, {"to": 0.67}),
             *[
-                (f"97% to {to:.0%} after 60 quiet days", target, within, {"to": to, "after": 60})
+                (f"97% to {to:.0%} {when}", target, within, {"to": to, **harder})
+                for when, harder in _HARDER.items()
                 for to, target, within in ((0.84, "within a week", 7), (0.67, "on the day", 1))
                 if period == DAY
             ],

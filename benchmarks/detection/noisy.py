@@ -67,10 +67,20 @@ def any_mix(rng: random.Random) -> Series:
     return _chain(DAY, rng.uniform(0.2, 0.8), lambda _: rng.uniform(0.2, 0.8))
 
 
+def either_mix(rng: random.Random) -> Series:
+    """20 or 80%, anew each day."""
+    return _chain(DAY, rng.choice((0.2, 0.8)), lambda _: rng.choice((0.2, 0.8)))
+
+
 def sticky_mix(rng: random.Random) -> Series:
-    """Held out. 20, 50 or 80%, and drawn anew on one day in two."""
+    """20, 50 or 80%, and drawn anew on one day in two."""
     draw = functools.partial(rng.choice, (0.2, 0.5, 0.8))
     return _chain(DAY, draw(), lambda last: draw() if rng.random() < 0.5 else last, rng.uniform(0, DAY))
+
+
+def wandering_mix(rng: random.Random) -> Series:
+    """Held out. It moves by up to 30 points from one day to the next, within 20 to 80%."""
+    return _chain(DAY, rng.uniform(0.2, 0.8), lambda last: min(0.8, max(0.2, last + rng.uniform(-0.3, 0.3))))
 
 
 def sides(pools: Pools, case: str) -> tuple[list[Sample], list[Sample]]:

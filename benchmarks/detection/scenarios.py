@@ -71,6 +71,7 @@ def dip(
     lasts: float,
     new_kind: bool = False,
     after: int = QUIET_RUNS,
+    wobbles: bool = False,
 ) -> Counts:
     """Steady cases pass 97% of the time, and `after` some days only `to`, for as long as it `lasts`."""
     begins = START + (after + 1) * DAY
@@ -79,7 +80,8 @@ def dip(
         return begins <= at < begins + lasts * DAY
 
     shift = noisy.log_odds(1 - to) - noisy.log_odds(0.03)
-    endpoint: Endpoint = noisy.Steady(corpus, rng, lambda at: shift * during(at) * (not new_kind), 0.03)
+    noise = noisy.published(rng) if wobbles else lambda _: 0.0
+    endpoint: Endpoint = noisy.Steady(corpus, rng, lambda at: noise(at) + shift * during(at) * (not new_kind), 0.03)
     if new_kind:
         refusals = {
             case.id: Sample(case.id, 0, Answer("Service busy; kindly retry later!"), False) for case in corpus.cases
@@ -89,7 +91,8 @@ def dip(
     suspected = False
     while monitor.clock < begins + min(14, lasts + 3) * DAY and not monitor.opened:
         suspected |= monitor.next_run(period)[0].status is not Status.OK and during(monitor.clock)
-    return {"suspected": suspected, "days": (monitor.clock - begins) / DAY if monitor.opened else math.inf}
+    found = monitor.opened and not (wobbles and monitor.clock < begins)  # a false incident earns no credit
+    return {"suspected": suspected, "days": (monitor.clock - begins) / DAY if found else math.inf}
 
 
 def steady_ramp(corpus: Corpus, rng: random.Random) -> Counts:

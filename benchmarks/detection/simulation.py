@@ -15,6 +15,7 @@ from driftd.detection.policy import Policy
 from driftd.detection.probes.detector import ProbeDetector
 from driftd.detection.profile import build_profile, grown_profile, outdated, read
 from driftd.detection.state import for_new_baseline
+from driftd.detection.tuning.spending import LONGEST_PAUSE
 from driftd.findings import Finding, Kind
 from driftd.incidents import waits
 from driftd.incidents.assessment import Assessment, IncidentChange, assess
@@ -24,6 +25,7 @@ from driftd.stats.exact import Array
 HOUR, DAY = 3600.0, 86400.0
 START = 20_000 * DAY
 DAILY, HOURLY = {"full": "0 6 * * *"}, {"full": "0 * * * *"}
+_KEPT = 2 * LONGEST_PAUSE  # runs whose samples can be read again
 
 Endpoint = Callable[[str, float], Sample]  # a graded answer to a case, at a time
 
@@ -52,8 +54,9 @@ class Monitor:
         self._record_baseline()
         self._allowances: dict[int, Allowance] = {}  # by day
         self._allowance = Allowance()
-        self._drawn: dict[str, list[Sample]] = {}  # by run, while a finding rests on it
-        self._runs, self._growing = 0, False
+        self._drawn: dict[str, list[Sample]] = {}  # by run: the latest, and those that a finding rests on
+        self._runs = 0
+        self._grown: set[str] = set()  # cases whose profiles lag
         self._erred: frozenset[str] = frozenset()
 
     def accept(self) -> None:
@@ -78,10 +81,11 @@ class Monitor:
             self._allowances = {day: Allowance(cap, reserve_for(self.policy, self.cases))}
         self._allowance = Allowance() if trigger == "request" else self._allowances[day]
         self._runs += 1
-        if self._growing:
-            self._growing = bool(stale := outdated(self._profiles, self.policy.ignore))
-            self._profiles |= {case: build_profile(self.recorded[case], self.policy.ignore) for case in stale}
-        self._drawn = {each.run_id: self._drawn.get(each.run_id, []) for each in self.tracked if each.state in LIVE}
+        for case in outdated({case: self._profiles[case] for case in self._grown}, self.policy.ignore, self.clock):
+            self._profiles[case] = build_profile(self.recorded[case], self.policy.ignore)
+            self._grown.remove(case)
+        live = {each.run_id for each in self.tracked if each.state in LIVE}
+        self._drawn = {run: each for run, each in self._drawn.items() if run in live or int(run) > self._runs - _KEPT}
         self._drawn[str(self._runs)] = []
         context = RunContext(str(self._runs), case_set, trigger, self.requests, self._erred)
         result = assess(detector, self.tracked, context, self)
@@ -93,7 +97,7 @@ class Monitor:
         self.recheck = (result.recheck.recheck_at or 0.0, result.recheck.recheck_set) if result.recheck else None
         self.changes += result.changes
         for sample in result.joins_baseline:
-            self._growing = True
+            self._grown.add(sample.case_id)
             self.recorded[sample.case_id].append(replace(sample, at=self.clock))
             self._profiles[sample.case_id] = grown_profile(
                 self._profiles[sample.case_id], self.recorded[sample.case_id][-1]

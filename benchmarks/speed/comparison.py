@@ -8,8 +8,7 @@ from typing import NamedTuple
 from benchmarks.speed import peer
 from benchmarks.speed.bench import Bench, spread, table
 from benchmarks.speed.project import MONITOR, Project, Usage
-from benchmarks.speed.records import HOUR, age_baseline, baseline_size, with_baseline
-from driftd.config.schedule import DAY
+from benchmarks.speed.records import FROZEN_AFTER, HOUR, age_baseline, baseline_size, with_baseline
 
 FEW, MANY = 20, 5000
 COLD_STARTS = 3  # in each round, since they are short and noisy
@@ -51,7 +50,7 @@ def measure(bench: Bench) -> None:
 def _prepared(bench: Bench, cases: int) -> Project:
     project, _ = with_baseline(bench, cases)
     project.keep("new")
-    for state, seconds in (("growing", 4 * HOUR), ("frozen", 4 * DAY)):
+    for state, seconds in (("growing", 4 * HOUR), ("frozen", FROZEN_AFTER)):
         age_baseline(project, seconds)
         project.keep(state)
     return project

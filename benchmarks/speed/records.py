@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.project import MONITOR, Project, Usage
 from driftd.config.schedule import DAY
+from driftd.detection.tuning.baselines import GROWING_DAYS
 from driftd.runs import profiles
 from driftd.runs.baseline import put_in_use
 from driftd.runs.consent import Decision
@@ -39,6 +40,9 @@ def baseline_size(project: Project, name: str = MONITOR) -> int:
         return sum(baselines.counts(tx, read_pinned(tx, name).baseline_id, graded=True).values())
 
 
+FROZEN_AFTER = (GROWING_DAYS + 1) * DAY
+
+
 def age_baseline(project: Project, seconds: float) -> None:
     with project.runtime() as runtime:
         with runtime.database.write() as tx:
@@ -56,7 +60,7 @@ def age_baseline(project: Project, seconds: float) -> None:
 def record_frozen_baseline(project: Project) -> None:
     """Every monitor of the project gets a copy of the first one's."""
     project.driftd("baseline", MONITOR)
-    age_baseline(project, 4 * DAY)
+    age_baseline(project, FROZEN_AFTER)
     now = time.time()
     with project.runtime() as runtime, runtime.database.write() as tx:
         first = read_pinned(tx, MONITOR)

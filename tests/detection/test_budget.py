@@ -16,9 +16,9 @@ from tests.support.watched import Suite, failing
 @pytest.mark.parametrize("schedule", [{}, DAILY, HOURLY, {"full": "every 10m"}, {"full": "0 0 1 1 *"}])
 def test_a_year_of_confirmations_stays_within_the_budget(schedule):
     policy = policy_of(schedule=schedule)
-    scheduled = 12 * sum(level(policy, number) for number in range(1, 20_000))
+    scheduled = 4 * sum(level(policy, number) for number in range(1, 20_000))
     # A level is the larger of two that are counted apart, so each is added up with the other at its least.
-    by_confirmation = 12 * sum(level(policy, number, 10**9) for number in range(1, 20_000))
+    by_confirmation = 4 * sum(level(policy, number, 10**9) for number in range(1, 20_000))
     by_request = sum(level(policy, 10**9, earlier) for earlier in range(20_000))
     assert 0.095 < scheduled + by_confirmation + by_request <= 0.1
 

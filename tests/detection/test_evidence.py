@@ -36,7 +36,7 @@ def test_no_p_value_is_small_more_often_than_it_says(old, new):
     varied = [each for each in pool if each.answer.text != "Yes"]
     p_values = defaultdict(list)
     for _ in range(trials):
-        cases = [Contrast(rng.choices(of, k=old), rng.choices(of, k=new), noise, 32) for of in (pool, pool, varied)]
+        cases = [Contrast(rng.choices(of, k=old), rng.choices(of, k=new), noise, 32) for of in (pool, *[varied] * 3)]
         for signal in REGRESSION_SIGNALS + DRIFT_SIGNALS:
             p_values[signal].append(across_cases(cases, signal, NO_HISTORY).p_value)
         for signal in REGRESSION_SIGNALS:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftd.answers import Answer, Sample, ToolCall
+from driftd.config.schedule import DAY
 from driftd.detection.features import TRAITS, features_of
 from driftd.detection.profile import FAILED, UNUSUAL, build_profile, decode_profile, grown_profile, outdated, read
 from tests.support.watched import graded
@@ -65,6 +66,7 @@ def test_a_profile_that_grows_keeps_its_rates_and_is_built_again_a_few_at_a_time
     )
 
     profiles = dict.fromkeys(map(str, range(100)), grown)
-    assert len(outdated(profiles, ())) == 4
-    assert len(outdated(profiles, ("another rule",))) == 100
-    assert outdated({"c": build_profile(samples)}, ()) == []
+    assert [len(outdated(profiles, (), now)) for now in (DAY, 8 * DAY)] == [0, 4]
+    assert len(outdated(profiles, ("another rule",), DAY)) == 100
+    assert outdated({"c": build_profile(samples)}, (), 8 * DAY) == []
+    assert outdated({"c": functools.reduce(grown_profile, samples[4:6], build_profile(samples[:4]))}, (), DAY) == ["c"]

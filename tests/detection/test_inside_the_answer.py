@@ -65,7 +65,7 @@ def told_within(suite, runs):
     [
         (faults.no_bold, 1, 1, r"bold text is gone \(from [78]\d% of answers to none\)"),
         (faults.new_sentence, 1, 1, r'"Let us take a closer look\." is new \(from none to 100% of answers\)'),
-        (faults.new_sentence, 0.1, 8, r'"Let us take a closer look\." is new .* example ".*closer look'),
+        (faults.new_sentence, 0.1, 8, r'"Let us take a closer look\." is (new|more common) .* example ".*closer look'),
         (faults.foreign_word, 0.1, 8, r'text in Korean script is new .* example ".*[가-힣]'),
         (faults.invisible_character, 0.1, 8, r"an invisible character is new .*<U\+"),
         (faults.loop, 0.1, 8, "a loop of repeated text is new"),

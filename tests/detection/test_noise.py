@@ -8,9 +8,10 @@ import pytest
 from benchmarks.detection import noisy
 from benchmarks.detection.simulation import DAILY, DAY, HOUR
 from driftd.answers import Answer
-from driftd.detection.history import NOTHING, History
+from driftd.detection.history import History
 from driftd.detection.paused import PausedTest
 from driftd.detection.profile import FAILED, NOVELTY
+from driftd.detection.tally import NOTHING, Tally
 from driftd.reports.findings import summary
 from tests.support.watched import Suite, babbling, constant, failing, fault, graded
 
@@ -69,6 +70,43 @@ def test_what_is_no_noise_pages_after_the_short_wait(trouble):
     assert suite.actions == REGRESSION
 
 
+@pytest.mark.parametrize(("passing", "days"), [(0.66, 1), (0.84, 7)])
+def test_a_fall_is_found_as_soon_after_two_quiet_months(passing, days):
+    suite = Steady()
+    suite.days(60)
+    suite.passing = passing
+    suite.days(days)
+    assert suite.actions == REGRESSION
+
+
+def test_one_case_that_breaks_on_a_bad_day_is_told_from_the_rest():
+    suite = Steady()
+    suite.passing, suite.special["c0"] = 0.84, failing
+    assert suite.days(1)[-1].regressed == {"c0"}
+
+
+def test_steady_answers_that_change_for_the_better_are_drift():
+    suite = Steady()
+    suite.special = {f"c{n}": failing for n in range(20)}
+    suite.accept()
+    suite.days(4)
+    suite.special = {}
+    suite.days(1)
+    assert [(each.kind, each.scope) for each in suite.open_findings] == [("drift", "overall")]
+
+
+def test_a_case_whose_drift_came_and_went_is_reported_again_only_if_it_changes_completely():
+    rng, suite = random.Random(4), Suite(6, schedule=DAILY, keep_detector=True, baseline={"samples": 40})
+
+    def opened_after_days_with(share):
+        suite.special["c0"] = lambda case: graded(case, "Maybe") if rng.random() < share else constant(case)
+        for _ in range(6):
+            suite.next_run(DAY)
+        return suite.opened
+
+    assert list(map(opened_after_days_with, (0, 0, 0.8, 0, 0.8, 1))) == [0, 0, 1, 1, 1, 2]
+
+
 def test_a_slow_ramp_is_not_learned_as_usual():
     suite = Steady()
     for day in range(100):
@@ -100,7 +138,7 @@ def history_of(levels):
     """A day of 200 standard readings at each level."""
     history, ones, rng = History(), np.ones_like(NOTHING.size), np.random.default_rng(0)
     for day, level in enumerate(levels):
-        history.begin(day)
+        history.begin(day, NOTHING._replace(size=200 * ones), 20)
         moved = (200 * level + rng.normal(0, 200**0.5)) * (np.arange(len(ones)) == NOVELTY)
         day_of = NOTHING._replace(size=200 * ones, moved=moved, from_baseline=moved, variances=200 * ones)
         history.add(day_of, 0 * ones, quiet=True, explained=False)
@@ -115,6 +153,34 @@ def test_only_movement_from_day_to_day_is_learned_as_noise_and_it_outlives_a_bas
     history = History(history_of(levels).stored())
     assert history.is_mixed == history.for_new_baseline().is_mixed == mixed
     assert history.for_new_baseline().today.size[FAILED] == 0
+
+
+def after_days_of_failures(shift, seed):
+    """Four months of 20 answers a day, which typically fail 5% of the time."""
+    history, rng, failed = History(), np.random.default_rng(seed), np.arange(len(NOTHING.size)) == FAILED
+    for day in range(120):
+        moved = (rng.binomial(20, 1 / (1 + 19 * np.exp(rng.normal(0, shift)))) - 1) * failed
+        day_of = Tally(20 * failed, moved, moved**2, moved, 0.95 * failed, 1.0 * failed)
+        history.begin(day, day_of, 20)
+        history.add(day_of, 0 * moved, quiet=True, explained=False)
+    return history
+
+
+@pytest.mark.parametrize(("shift", "wobbles"), [(0, False), (0.9, True)])
+def test_a_failure_a_day_is_enough_to_tell_a_calm_endpoint_from_one_that_wobbles(shift, wobbles):
+    assert {after_days_of_failures(shift, seed).has_wobbled[FAILED] for seed in range(3)} == {wobbles}
+
+
+def test_wobble_is_learned_from_the_first_days_alone():
+    history, first_pass = History(), NOTHING._replace(size=np.ones_like(NOTHING.size))
+    seen = []
+    for day in range(30):
+        history.begin(day, first_pass, 20)
+        history.note_wording(0.8 if day < 10 else 3.0)
+        history.add(first_pass, 0 * first_pass.size, quiet=True, explained=False)
+        seen.append(history.wobble)
+    assert seen[0] == 1 < seen[9] == seen[-1]
+    assert history.for_new_baseline().wobble == 1
 
 
 def behind_a_cache(usual, **settings):

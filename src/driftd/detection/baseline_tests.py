@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import NormalDist, fmean, median_low
 
+from driftd.detection.case_noise import CaseNoise
 from driftd.detection.contrast import DRIFT_SIGNALS, KERNEL_SIGNALS, REGRESSION_SIGNALS, Contrast, family_of
 from driftd.detection.evidence import Evidence, Size, across_cases, one_case, under_floor
 from driftd.detection.learned_noise import LearnedNoise
@@ -115,11 +116,13 @@ class GroupTest(ChangeTest):
         signals = REGRESSION_SIGNALS + (DRIFT_SIGNALS if self.subject.scope == "overall" else ())
         results = [across_cases(pairs, signal, self.samples.noise, self.policy.score_drop) for signal in signals]
         results = [each for each in results if each.error > 0]
-        weights = sum(budget.SIGNAL_WEIGHTS.get(each.signal, 1) for each in results)
+        mostly_long = 2 * sum(each.is_long for each in pairs) > len(pairs)
+        weights = budget.WEIGHTS_IF_LONG if mostly_long else budget.SIGNAL_WEIGHTS
+        total = sum(weights.get(each.signal, 1) for each in results)
         old = fmean(len(contrast.old) for contrast in pairs)
         information = (1 / old + 1 / self.looks[-1]) / (1 / old + 1 / size)
         for evidence in sorted(results, key=lambda each: (each.signal in REGRESSION_SIGNALS, each.size, each.steady_z)):
-            level = self.level * budget.SIGNAL_WEIGHTS.get(evidence.signal, 1) / weights / len(self.looks)
+            level = self.level * weights.get(evidence.signal, 1) / total / len(self.looks)
             if evidence.p_value > level:
                 continue
             if evidence.signal == "blend":  # it proves a change soonest, and one of its parts may measure it better
@@ -154,6 +157,8 @@ class GroupTest(ChangeTest):
             return False
         if self._falls_with_drift(evidence):
             return self._promising(evidence._replace(steady_z=evidence.z - spending.AFTER_DRIFT_MARGIN), information)
+        if family == "pass_rate" and not found and self.noise.may_be_new_kind(self.subject):
+            evidence = evidence._replace(steady_z=evidence.steady_z + spending.NEW_KIND_MARGIN)
         if family != "drift" and self._settled("drift") and evidence.effect < sizes.LEAST_DROP[1]:
             return False  # a small fall would wait for another day anyway
         return self._promising(evidence, information) and self.noise.size_limit(
@@ -180,7 +185,7 @@ class GroupTest(ChangeTest):
         # The p-value decides, and with skewed signals it lags far behind z.
         exact_z = -NormalDist().inv_cdf(min(0.5, max(1e-300, evidence.p_value))) + evidence.steady_z - evidence.z
         z = exact_z if evidence.signal == "blend" else min(evidence.steady_z, exact_z + spending.SKEW_ALLOWANCE)
-        return z >= bar and not (evidence.size is Size.WOBBLE and evidence.steady_z > spending.SURELY_WOBBLE_Z)
+        return z >= bar and not (evidence.size is Size.WOBBLE and evidence.z > spending.SURELY_WOBBLE_Z)
 
 
 class CaseTest(ChangeTest):
@@ -192,15 +197,12 @@ class CaseTest(ChangeTest):
         policy: Policy,
         *,
         drift: bool,
-        restless: bool,
         alone: bool,
+        noise: CaseNoise,
     ) -> None:
-        """A `restless` case is less steady than its baseline looks, and can fall far on one bad day.
-
-        Only one that is `alone`, with no confirmed group to name it, is worth the longest looks.
-        """
+        """Only a case that is `alone`, with no confirmed group to name it, is worth the longest looks."""
         super().__init__(samples, subject, subject.cases, level / len(policy.case_looks), policy.case_looks)
-        self.restless, self.alone = restless, alone
+        self.alone, self.noise = alone, noise
         self.undecided = False  # it changed completely, but the baseline is too small to confirm that
         self.notable = False  # it looked like a change for long, whether or not that could be confirmed
         self.policy = policy
@@ -214,8 +216,7 @@ class CaseTest(ChangeTest):
             if self._settled(family := family_of(signal)):
                 continue
             evidence = one_case(contrast, signal, self.policy.score_drop)
-            if self.restless and not (evidence.total and size >= spending.CONVINCING_RUN):
-                evidence = evidence._replace(size=min(evidence.size, Size.SMALL))
+            evidence = evidence._replace(size=self.noise.size_of(evidence, contrast))
             confirmed = self._keep(family, evidence, self.level / (2 + (contrast.values("score") is not None)))
             self.notable |= size >= spending.NOTABLE_RUN and evidence.size > Size.WOBBLE
             if self._settled(family):
@@ -228,10 +229,12 @@ class CaseTest(ChangeTest):
                 going |= not confirmed and clear and within_reach and self.alone
             else:
                 drops = {
-                    "pass_rate": spending.CASE_LEAST_DROP[size > self.looks[1]],
+                    "pass_rate": spending.CASE_LEAST_DROP[size > self.looks[1]] + self.noise.shared_fall,
                     "score": spending.CASE_LEAST_SCORE_SHARE * self.policy.score_drop,
                 }
                 least = drops.get(signal, spending.CASE_LEAST_DRIFT)
+                if self.noise.needs_large(signal):
+                    least = max(least, spending.LOOKS_BROKEN)
                 going |= evidence.z >= promise and evidence.effect >= least
         return going
 

@@ -113,6 +113,11 @@ class Confirmer:
         self._run([self._group_test(group) for group in wider])
         self._make_nameable()
 
+    @property
+    def leaning(self) -> bool:
+        """Could a change be beginning? Then this run's answers must not join the baseline."""
+        return self.serious or self.marks.leaning or any(each.looked > 1 for each in self.state.paused.values())
+
     def changes(self) -> list[ConfirmedChange]:
         """What was found, less what other findings already say."""
         self.samples.carried = self._carried
@@ -139,8 +144,8 @@ class Confirmer:
                 self._next_level(each),
                 self.policy,
                 drift=each.name not in drifted,
-                restless=self.screening.screen.is_restless(each.index),
                 alone=each.name not in fallen,
+                noise=self.noise.of_case(each),
             )
             for each in map(self.subjects.case, cases)
         ]

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from driftd.config.ignore import Rules
 from driftd.detection.features import (
     TRAITS,
     Features,
+    absences,
     first_token_table,
     gram_table,
     novelties,
@@ -120,10 +122,17 @@ class Contrast:
             return None
         if signal == "typical":
             return np.asarray(((surprise.mean() - surprise) / spread).clip(*reading.TYPICAL_SPAN))
+        lacking = absences(self._grams).round(5)
+        surprise = surprise + reading.LACKING * lacking * spread / (float(lacking.std()) + 1e-4)
+        spread = float(surprise.std()) + 1e-6
         # The outliers must not set the scale. Of a normal distribution, these quantiles span 1.67 deviations.
         low, middle, high = np.quantile(surprise, (0.16, 0.5, 0.75))
         usual = surprise[surprise <= middle + reading.SET_ASIDE * max((high - low) / 1.67, spread / 3)]
         return np.asarray(((surprise - usual.mean()) / max(usual.std(), spread / 3)).clip(*reading.OUTLIER_SPAN))
+
+    @property
+    def is_long(self) -> bool:
+        return fmean(len(each.grams) for each in self.features) >= reading.LONG_ANSWER
 
     @cached_property
     def same_answer(self) -> Array:

@@ -17,7 +17,7 @@ from driftd.detection.contract import CaseSet, RunContext, Source
 from driftd.detection.expectations import Expectations
 from driftd.detection.history import History
 from driftd.detection.known import KnownChange, Review
-from driftd.detection.learned_noise import LearnedNoise
+from driftd.detection.learned_noise import LearnedNoise, wobble_of
 from driftd.detection.noise import NO_HISTORY
 from driftd.detection.performance import PerformanceCheck
 from driftd.detection.policy import Policy
@@ -62,12 +62,12 @@ class Inspection:
         self._context, self._source, self._policy = context, source, detector.policy
         self._subjects, self._state, self._now = detector.subjects, detector.state, source.now()
         self._state.rewind(self._now)
-        self._state.alpha.turn_month(self._now)
+        self._state.alpha.advance(self._now)
         known_errors = [each for each in known if each.change.finding.kind is Kind.ERRORS]
         self._known = [each for each in known if each.change.finding.is_of_answers]
         self._known_rises = [each for each in known if each.change.statistic in PERFORMANCE_SIGNALS]
-        self._samples = FreshSamples(source, NO_HISTORY, seed=int(abs(self._now) * 1000))
-        self._samples.ignore = self._policy.ignore
+        noise = NO_HISTORY.times(wobble_of(detector.histories, self._state.wavered, self._subjects))
+        self._samples = FreshSamples(source, noise, self._policy.ignore, seed=int(abs(self._now) * 1000))
         self._screening = Screening(
             detector.screen, self._state, self._subjects, self._policy, detector.reader, self._now
         )
@@ -176,14 +176,15 @@ class Inspection:
         self._state.alpha.count((self._subjects.rows[case] for case, drawn in fresh.items() if drawn), self._context)
         self._state.replays = self._replays.replays
         quiet = not (known or self._known or self.undecided or self._replays.replays)
-        self._noise.learn(known, quiet=quiet, explained=bool(self._confirmer.found))
+        self._noise.learn(self._known, known, quiet=quiet, explained=bool(self._confirmer.found))
         self._state.wasted += (sum(map(len, fresh.values())) / len(self.first_pass) - self._state.wasted) / WASTE_RUNS
         if any(each.is_open for each in (*known, *self._known)):  # those calls found something
             self._state.wasted = min(self._state.wasted, AFFORDABLE)
         if not quiet:
             return []
         self._screening.screen.count_flukes(self._seen)
-        return [] if self.blocked or self._confirmer.serious or self.unconfirmed else self._joining()
+        growing = not all(self._state.frozen)
+        return self._joining() if growing and not (self.blocked or self.unconfirmed or self._confirmer.leaning) else []
 
     def _pass(self, cases: Collection[str], *, widening: bool = False) -> tuple[list[Sample], list[Sample]]:
         """One sample of each case; and an answer of each watched case that gave one, at once or when asked again."""
@@ -211,7 +212,7 @@ class Inspection:
             row = self._subjects.rows[sample.case_id]
             if not frozen[row]:
                 profile = decode_profile(self._screening.profiles[sample.case_id])
-                frozen[row] = self._now >= growth.frozen_at(profile, self._policy)
+                frozen[row] = growth.is_frozen(profile, self._policy, self._now)
                 if growth.takes_answer(profile, self._policy, self._now):
                     joining.append(sample)
         return joining

@@ -61,14 +61,16 @@ def across_cases(
     elif steady_z >= sizes.SMALL_Z and effect >= small:
         size = Size.SMALL
     if z >= 1 and signal not in (*REGRESSION_SIGNALS, *_UNSEEN_SIGNALS):
-        replaced = _at_least([contrast.replaced_share for contrast in contrasts], contrasts)
+        replaced, most_replaced = _bounds([contrast.replaced_share for contrast in contrasts], contrasts)
         size = min(size, Size(sum(replaced >= least for least in sizes.LEAST_REPLACED)))
         # Wobble shifts the odds of the usual answers. It seldom brings many unheard-of ones, in several cases at once.
-        unfamiliar = _at_least([contrast.unfamiliar_share for contrast in contrasts], contrasts)
+        unfamiliar, _ = _bounds([contrast.unfamiliar_share for contrast in contrasts], contrasts)
         if by_novelty := sum(
             unfamiliar >= least * (1 + sizes.FEW_CASES_MARGIN / len(contrasts)) for least in sizes.LEAST_UNFAMILIAR
         ):
             size, steady_z = max(size, Size(by_novelty)), z
+        elif most_replaced < sizes.LEAST_REPLACED[0]:
+            steady_z = min(steady_z, 0.0)  # more samples could only prove it to be wobble
     if z < 1:
         p_value = 1.0
     elif signal == "pass_rate":
@@ -97,10 +99,11 @@ def of_move(move: Move, noise: NoiseModel, background: bool = False) -> Evidence
     return Evidence(move.target.statistic, p_value, z, effect, move.error, size, steady_z)
 
 
-def _at_least(shares: Sequence[float], contrasts: Sequence[Contrast]) -> float:
-    """Their mean, less its standard error."""
+def _bounds(shares: Sequence[float], contrasts: Sequence[Contrast]) -> tuple[float, float]:
+    """Their mean, less and plus its standard error."""
     mean = max(0.0, fmean(shares))
-    return mean - math.sqrt(mean * max(0.0, 1 - mean) / sum(len(contrast.new) for contrast in contrasts))
+    error = math.sqrt(mean * max(0.0, 1 - mean) / sum(len(contrast.new) for contrast in contrasts))
+    return mean - error, mean + error
 
 
 def _beyond_wobble(shifts: Sequence[Shift], total: float, variance: float, wobble: float) -> float:

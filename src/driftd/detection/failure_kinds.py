@@ -21,6 +21,7 @@ class FailureKinds(Struct, frozen=True):
 
     wording: bytes  # a bit for each gram that one of them has
     usual: float  # how much of a failure's wording can be unlike theirs before it is foreign
+    most: float  # of any of them, that is unlike the others
     failures: int
     foreign: int  # those of them that are foreign to the others
 
@@ -36,7 +37,9 @@ class FailureKinds(Struct, frozen=True):
                 counts[grams] += 1
         unlike = np.array([(counts[grams] == 1).mean() for grams in read] or [0.0])
         usual = max(tuning.FOREIGN, float(np.quantile(unlike, 1 - tuning.USUALLY_FOREIGN)))
-        return cls(np.packbits(counts > 0).tobytes(), usual, len(read), int((unlike > usual).sum()))
+        return cls(
+            np.packbits(counts > 0).tobytes(), usual, float(unlike.max()), len(read), int((unlike > usual).sum())
+        )
 
     def look_new(self, failures: Sequence[Sample], level: float, fewest: int) -> bool:
         """`fewest` different failures must be new; and two, unless the baseline's are all much alike."""
@@ -44,6 +47,7 @@ class FailureKinds(Struct, frozen=True):
         distinct = _distinct(failures)
         grams = [each for _, each in distinct]
         foreign = sum(bool(1 - known[each].mean() > self.usual) for each in grams)
+        utterly = any(1 - known[each].mean() > self.most for each in grams)
         # Where the baseline's failures are all unlike each other, a new kind still shows by turning up in many cases.
         by_case: defaultdict[str, set[int]] = defaultdict(set)
         for case, each in distinct:
@@ -52,7 +56,7 @@ class FailureKinds(Struct, frozen=True):
         widespread = sum(bool((cases[each] > 1).mean() >= tuning.WIDESPREAD) for each in grams)
         widespread *= self.failures >= tuning.FEWEST_KNOWN
         return any(
-            after >= max(fewest, 1 + (self.foreign > 0))
+            after >= max(fewest, 1 + (self.foreign > 0 and not utterly))
             and after / len(distinct) - before / max(1, self.failures) >= tuning.MORE_FOREIGN
             and fisher(before, self.failures, after, len(distinct)) <= level
             for before, after in ((self.foreign, foreign), (0, widespread))

@@ -256,6 +256,11 @@ def novelties(table: Array, damping: float = tuning.NOVELTY_DAMPING) -> Array:
     return np.asarray(surprise / table.sum(axis=1) ** damping)
 
 
+def absences(table: Array) -> Array:
+    """Each answer's surprise at what it lacks, of the grams that the other rows have."""
+    return np.asarray((table - 1) @ np.log(1 - table.sum(axis=0) / (len(table) + 1)))
+
+
 def first_token_table(answers: Sequence[Features]) -> tuple[list[str], Array]:
     """The likely first tokens, and a row of their probabilities per answer."""
     tokens = sorted({token for answer in answers for token in answer.first_token})

@@ -78,7 +78,9 @@ class FollowUp(FixedLooks):
             return False
         else:
             faint = self.evidence.z < following.PRESENT_Z or self.beyond > 0
-            self.gone = last or (size > 1 and faint and self.evidence.effect + self._doubt < self._halfway)
+            # A change in a few percent of calls is absent from a small sample by chance.
+            seen = size > 1 and (not self._barely_proved or size * len(contrasts) >= following.FEWEST_IF_BARELY_PROVED)
+            self.gone = last or (seen and faint and self.evidence.effect + self._doubt < self._halfway)
         # One change may have given way to another.
         if self.gone and self.change.statistic in DRIFT_SIGNALS and not self.beyond:
             other = clearest_drift(self.subject, contrasts, self.samples.noise, self.policy)
@@ -106,10 +108,13 @@ class FollowUp(FixedLooks):
         return 0.0 if self.subject.floor else (self._likely + self.beyond) / 2
 
     @property
+    def _barely_proved(self) -> bool:
+        return self._free and not self.beyond and (self.change.finding.p_value or 0.0) > following.BARELY_PROVED
+
+    @property
     def _likely(self) -> float:
         """A test stops when its estimate is high, so a group's change that was only just proved is overstated."""
-        barely = self._free and not self.beyond and (self.change.finding.p_value or 0.0) > following.BARELY_PROVED
-        return self.change.effect * (following.OVERSTATED if barely else 1)
+        return self.change.effect * (following.OVERSTATED if self._barely_proved else 1)
 
     @property
     def _doubt(self) -> float:
@@ -144,7 +149,9 @@ class FollowUp(FixedLooks):
             lasts = self.evidence.effect > self._halfway
             if change.finding.large:
                 return found > Size.WOBBLE or (lasts and self.evidence.z >= following.NO_BLIP_Z)
-            return found > Size.WOBBLE and (lasts or change.finding.kind is Kind.DRIFT)
+            if change.finding.kind is Kind.DRIFT:
+                return found > Size.WOBBLE or (lasts and self.evidence.steady_z >= following.NO_BLIP_Z)
+            return found > Size.WOBBLE and lasts
         if change.finding.large:
             return found > Size.WOBBLE and self._above(self._halfway, last)
         return found > Size.WOBBLE and enough and self._above(following.CASE_FOUND_AGAIN * change.effect, last)

@@ -5,19 +5,20 @@ from driftd.detection.profile import Profile
 from driftd.detection.tuning import baselines
 
 
-def frozen_at(profile: Profile, policy: Policy) -> float:
-    return profile.times[0] + baselines.GROWING_DAYS * policy.day
+def is_frozen(profile: Profile, policy: Policy, now: float) -> bool:
+    is_full = profile.size >= policy.baseline_samples + baselines.MOST_ADDED
+    return is_full or now >= profile.times[0] + baselines.GROWING_DAYS * policy.day
 
 
 def is_young(profile: Profile, policy: Policy, now: float) -> bool:
-    """Until it has answers from two later days, or is frozen."""
+    """Until it has answers from two later days, or has had the time for them."""
     days = profile.times[:1]
     for at in profile.times:
         if at - days[-1] >= policy.small_after:
             days.append(at)
-    return len(days) < baselines.GROWING_DAYS and now < frozen_at(profile, policy)
+    return len(days) < baselines.YOUNG_DAYS and now < profile.times[0] + baselines.YOUNG_DAYS * policy.day
 
 
 def takes_answer(profile: Profile, policy: Policy, now: float) -> bool:
     rested = now - profile.times[-1] >= policy.small_after / baselines.ADDED_PER_DAY
-    return rested and now < frozen_at(profile, policy) and profile.size < policy.baseline_samples + baselines.MOST_ADDED
+    return rested and not is_frozen(profile, policy, now)

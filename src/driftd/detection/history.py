@@ -2,100 +2,28 @@
 
 import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from driftd.detection.profile import FAILED, SCALARS, SCORE_LOSS, UNUSUAL
-from driftd.detection.screen import Deviations
+from driftd.detection.levels import POINTS, Estimate, Levels
+from driftd.detection.profile import SCALARS, UNUSUAL
+from driftd.detection.tally import NOTHING, SHARES, TINY, VARIED, Scale, Tally
 from driftd.detection.tuning import noise as tuning
-from driftd.detection.tuning.noise import SHARE_PSEUDOCOUNT
 from driftd.stats.exact import Array
-
-SHARES = np.isin(np.arange(SCALARS), (FAILED, UNUSUAL))  # the channels whose readings are 0 or 1
-VARIED = ~np.isin(np.arange(SCALARS), (FAILED, UNUSUAL, SCORE_LOSS))  # those read from the cases that are not steady
 
 _SHIFTS = np.array(tuning.SHIFTS)[:, None]
 _PRIOR = np.log(np.where(VARIED, np.array(tuning.TRUSTING_PRIOR)[:, None], np.array(tuning.CAUTIOUS_PRIOR)[:, None]))
-_IN_A_ROW = (1 + tuning.DAY_TO_DAY) / (1 - tuning.DAY_TO_DAY)  # how many days in a row are worth one independent day
 _MOST_OFFSET = np.where(VARIED, tuning.MOST_OFFSET_IF_MIXED, tuning.MOST_OFFSET)
-_SEEN = np.where(SHARES, tuning.SEEN_OF_SHARES, 1)
 _WEEK = 7
-_TINY = 1e-9
-
-
-class Tally(NamedTuple):
-    """Sums over readings, with a column per channel."""
-
-    size: Array
-    moved: Array  # from what was expected
-    squares: Array
-    from_baseline: Array
-    variances: Array
-    expected: Array  # for shares
-
-    @classmethod
-    def of(cls, seen: Deviations, members: Array, baseline_size: int) -> "Tally":
-        counted = np.where(VARIED, ~seen.steady[:, None], True) & members[seen.rows, None]
-        counted[:, UNUSUAL] &= seen.steady
-        moved, from_baseline = seen.from_expected[:, :SCALARS], seen.from_baseline[:, :SCALARS]
-        happened = from_baseline > 0
-        # A profile draws each share a little towards a half, which would add up over the cases.
-        drawn = SHARES * SHARE_PSEUDOCOUNT * (1 - 2 * (happened - from_baseline)) / baseline_size
-        moved, from_baseline = moved + drawn, from_baseline + drawn
-        parts = (counted, moved, moved**2, from_baseline, seen.variances[:, :SCALARS], happened - moved)
-        return cls(*(np.array(parts, float) * counted).sum(axis=1))
-
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(*np.add(self, other))
-
-    def mean(self, sums: Array) -> Array:
-        return np.asarray(sums / np.maximum(self.size, 1))
-
-    @property
-    def spread(self) -> Array:
-        """The variance of one reading. A small baseline can understate it."""
-        return np.asarray(np.maximum(self.mean(self.variances), self.mean(self.squares) - self.mean(self.moved) ** 2))
-
-
-NOTHING = Tally(*np.zeros((len(Tally._fields), SCALARS)))
-
-
-class Scale:
-    """A set's variances, per channel. Those of a share depend on its level, since its noise is a shift in log-odds."""
-
-    def __init__(self, tally: Tally) -> None:
-        self.variance = tally.mean(tally.variances) + _TINY
-        self._spread = tally.spread.clip(None, tuning.MOST_UNDERSTATED * self.variance) + _TINY
-        self.expected = tally.mean(tally.expected).clip(0.005, 0.995)
-        # Less than 1 where some cases always pass and others never do.
-        self._alike = np.minimum(1, self.variance / (self.expected * (1 - self.expected)))
-
-    def at(self, moved: Array) -> Array:
-        """The variance of one reading, at so much above what the baseline shows."""
-        share = (self.expected + moved).clip(0.005, 0.995)
-        return np.asarray(np.where(SHARES, self._alike * share * (1 - share), self._spread))
-
-    def between(self, usual: Array, moved: Array) -> tuple[Array, Array]:
-        """On the way from one level to another: the variance of one reading, and that of a shift of size 1."""
-        low, high = self.at(usual), self.at(moved)
-        slope = (2 * np.sqrt(low * high) + (low + high) / 2) / 3  # close to their logarithmic mean
-        return np.maximum(slope, low), np.where(SHARES, slope**2 / np.interp(low, *tuning.SHARE_UNITS), slope)
-
-
-class Days(NamedTuple):
-    """A row per day, the latest first, with rhythms taken out."""
-
-    size: Array
-    moved: Array  # the mean
-    spread: Array
+BOTH_WAYS = VARIED | (np.arange(SCALARS) == UNUSUAL)  # the channels that a mix moves; grades count only when worse
 
 
 class History:
     """The size of the daily shift and the rhythms belong to the endpoint. The rest is relative to one baseline."""
 
     def __init__(self, stored: bytes = b"") -> None:
-        rows = (len(_SHIFTS), 2 * (tuning.PARTS_OF_DAY + _WEEK), len(NOTHING), 3, 3, 4 * tuning.LONGEST_SPELL, 1)
+        cycles, grids = 2 * (tuning.PARTS_OF_DAY + _WEEK), len(_SHIFTS) * POINTS
+        rows = (len(_SHIFTS), cycles, len(NOTHING), grids, POINTS, 3 * tuning.LONGEST_SPELL, 5)
         self._table = np.zeros((sum(rows), SCALARS), np.float32)
         if len(stored) == self._table.nbytes:
             self._table[:] = np.frombuffer(stored, np.float32).reshape(self._table.shape)
@@ -103,13 +31,14 @@ class History:
         self._evidence = parts[0]  # log-likelihoods of the sizes of shift
         self._rhythms = parts[1].reshape(2, -1, SCALARS)  # weights and weighted sums, by part of the day and by weekday
         self._today = parts[2]
-        self._yesterday = Days(*parts[3])  # from the baseline, whatever was expected
-        self._early = parts[4]  # quiet days before the recent ones: their count, their means and those means' variances
-        self._recent = parts[5].reshape(
-            4, -1, SCALARS
-        )  # as in Days, and whether the day counts towards the usual level
-        # Today's number, is it disturbed, was a spell tested; the two of `note_drift`; and the days seen in all.
-        self._calendar = parts[6][0]
+        # For each size of shift: the chances that tomorrow's level is at each point. What is left over is a jump.
+        self._levels_by_shift = parts[3].reshape(-1, POINTS, SCALARS).swapaxes(1, 2)
+        self._early = parts[4].T  # the curve of the usual level, by the quiet days before the recent ones
+        # By day, the latest first: its size, its mean, and whether it counts towards the usual level.
+        self._recent = parts[5].reshape(3, -1, SCALARS)
+        # The calendar: today's number, is it disturbed, was a spell tested; the two of `note_drift`; the days seen.
+        self._early_days, self._baseline_size, self._baseline_level, self._calendar, wording = parts[6]
+        self._wording = wording[:3]  # the baseline's days so far; its first days' passes, and their sum
 
     def stored(self) -> bytes:
         return self._table.tobytes()
@@ -126,10 +55,6 @@ class History:
     def today(self) -> Tally:
         return Tally(*self._today.astype(float))
 
-    @property
-    def recent(self) -> Days:
-        return Days(*self._recent[:3].astype(float))
-
     @functools.cached_property
     def chances(self) -> Array:
         """Of each size of daily shift."""
@@ -139,25 +64,33 @@ class History:
     @functools.cached_property
     def shift_variance(self) -> Array:
         variances = (self.chances * _SHIFTS**2).sum(axis=0)
-        variances = np.where(self.has_wobbled, np.maximum(variances, tuning.PUBLISHED**2), variances)
+        variances = np.where(
+            SHARES & (self._as_published > tuning.CALM), np.maximum(variances, tuning.PUBLISHED**2), variances
+        )
         if self.is_mixed:  # which moves all channels, and a steady case's odds most
-            variances[VARIED] = variances[VARIED].max()
+            variances[VARIED] = max(variances[VARIED].max(), tuning.VARIED_IF_MIXED**2)
             variances[UNUSUAL] = max(variances[UNUSUAL], tuning.UNUSUAL_IF_MIXED**2)
         return np.asarray(variances)
 
     @functools.cached_property
     def has_wobbled(self) -> Array:
-        """Marks the shares that have had weeks to show that they are calmer than published ones, and have not."""
-        calm = self.chances[_SHIFTS[:, 0] < tuning.PUBLISHED].sum(axis=0) >= tuning.CALM_CHANCE
-        return np.asarray(SHARES & ~calm & (self._calendar[5] >= tuning.DAYS_TO_SHOW))
+        """Marks the shares that have shown shifts as large as the published ones. At first, that takes more."""
+        is_young = self._calendar[5] < tuning.DAYS_TO_SHOW
+        return np.asarray(SHARES & (self._as_published >= (tuning.SHOWN_EARLY if is_young else tuning.SHOWN)))
+
+    @property
+    def _as_published(self) -> Array:
+        """The chance that shifts are that large, or larger."""
+        return np.asarray(self.chances[_SHIFTS[:, 0] >= tuning.PUBLISHED].sum(axis=0))
 
     @functools.cached_property
     def is_mixed(self) -> bool:
         """Do varied answers move from day to day, as when one name is several backends?"""
         return bool((self.chances[_SHIFTS[:, 0] >= tuning.MIXED_FROM].sum(axis=0)[VARIED] > tuning.MIXED_CHANCE).any())
 
-    def begin(self, days: float) -> bool:
+    def begin(self, days: float, first_pass: Tally, baseline_size: int) -> bool:
         """Before a run, at a time in days. True if it is the day's first."""
+        self._follow_baseline(first_pass, baseline_size)
         self._part = int(days % 1 * tuning.PARTS_OF_DAY)
         number = int(days) % (_WEEK << 20)  # float32 holds it exactly
         if number == self._calendar[0]:
@@ -176,6 +109,18 @@ class History:
         self._evidence += self._calendar[3] * (VARIED & (_SHIFTS >= tuning.MIXED_FROM))
         self._forget_estimates()
 
+    def note_wording(self, departure: float) -> None:
+        """Of a pass from the baseline, in standard errors. Only the first days count: later it could be a change."""
+        if self._wording[0] < tuning.WOBBLE_DAYS:
+            self._wording[1:] += 1, departure
+
+    @property
+    def wobble(self) -> float:
+        """The multiple of the usual wobble that the odds of single answers have shown since the baseline's sitting."""
+        _, passes, total = self._wording.tolist()
+        least = (total - tuning.WOBBLE_DOUBT * math.sqrt(passes)) / max(1.0, passes)
+        return min(tuning.MOST_WOBBLE, 1 + tuning.WOBBLE_SLOPE * max(0.0, least))
+
     @property
     def spell_tested(self) -> bool:
         return bool(self._calendar[2])
@@ -187,7 +132,7 @@ class History:
         """How far the time of day and the weekday move the level now. A lasting change moves all times alike."""
         total = np.zeros(SCALARS)
         for (now, (weights, sums)), size in zip(self._cycles(), (tuning.RHYTHM, tuning.WEEKLY_RHYTHM), strict=True):
-            overall = sums.sum(axis=0) / (weights.sum(axis=0) + _TINY)
+            overall = sums.sum(axis=0) / (weights.sum(axis=0) + TINY)
             total += (sums[now] - overall * weights[now]) / (weights[now] + size**-2)
         return total.clip(-tuning.MOST_RHYTHM, tuning.MOST_RHYTHM)
 
@@ -206,60 +151,70 @@ class History:
         squares = run.spread * run.size + moved * run.mean(moved)
         self._today += run._replace(moved=moved, squares=squares, from_baseline=run.from_baseline - rhythm * run.size)
 
-    def usual(self, scale: Scale, baseline_size: Array) -> tuple[Array, Array]:
-        """The usual level and its variance, by the baseline and the quiet days before a spell of 1, 2... days.
+    def usual_and_recent(self, levels: Levels) -> tuple[Estimate, Array]:
+        """The usual level before a spell of 1, 2... days, and the curve of each recent day."""
+        size, moved, counts = self._recent
+        recent = levels.of_days(size, moved)
+        curves = (recent * counts[..., None])[::-1].cumsum(axis=0)[::-1] + self._early
+        bound = np.maximum(_MOST_OFFSET * np.sqrt(self.shift_variance) * levels.slope, SHARES * tuning.LEAST_OFFSET)
+        near = np.where(VARIED[:, None], abs(levels.moved), levels.moved) <= bound[:, None]
+        usual = levels.estimate(np.where(near, curves, -np.inf))
+        days = counts[::-1].cumsum(axis=0)[::-1] + self._early_days
+        doubt = np.where(days > 0, usual.variance + self.variance_in_a_row(np.maximum(days, 1)), np.inf)
+        return usual._replace(variance=doubt), recent
 
-        The variance is in units of a shift of size 1.
-        """
-        size, moved, spread, counts = self._recent
-        days = np.array([counts, counts * moved, counts * spread / np.maximum(size, 1)])
-        count, total, errors = days[:, ::-1].cumsum(axis=1)[:, ::-1] + self._early[:, None]
-        level = total / np.maximum(count, 1)
-        variance, unit = scale.between(level / 2, level / 2)
-        errors = errors * variance / scale.at(level)
-        of_baseline = self.shift_variance + tuning.RHYTHM**2 + variance / unit / baseline_size
-        weight = count**2 / (self.shift_variance * _IN_A_ROW * count + errors / unit + _TINY)
-        doubt = 1 / (1 / of_baseline + weight)
-        level = level * weight * doubt
-        bound = _MOST_OFFSET * np.sqrt(self.shift_variance * scale.between(level, level)[1])
-        bound = np.maximum(bound, SHARES * tuning.LEAST_OFFSET)
-        return level.clip(-bound, bound), doubt
+    def variance_in_a_row(self, days: Array) -> Array:
+        """What the likeness of neighbouring days adds to the variance of the mean of so many."""
+        alike = np.where(BOTH_WAYS & self.is_mixed, tuning.DAY_TO_DAY_IF_MIXED, tuning.DAY_TO_DAY)
+        pairs = 2 * alike / (1 - alike) * (days - (1 - alike**days) / (1 - alike))
+        return np.asarray(self.shift_variance * pairs / days**2)
 
     def _cycles(self) -> tuple[tuple[int, Array], ...]:
         parts = tuning.PARTS_OF_DAY
         return (self._part, self._rhythms[:, :parts]), (int(self._calendar[0]) % _WEEK, self._rhythms[:, parts:])
+
+    def _follow_baseline(self, first_pass: Tally, size: int) -> None:
+        """A new baseline is the first of the usual days. One that grows moves what the days are measured from."""
+        level = SHARES * first_pass.mean(first_pass.expected + first_pass.moved - first_pass.from_baseline)
+        if not self._baseline_size.any():
+            self._recent[0, 0], self._recent[2, 0] = size * first_pass.size, first_pass.size > 0
+        elif size != self._baseline_size[0]:
+            step = level - self._baseline_level
+            self._recent[1] -= step
+            self._today[[1, 3]] -= step * self._today[0]
+            self._today[5] += step * self._today[0]
+        self._baseline_size[:], self._baseline_level[:] = size, level
 
     def _close_day(self) -> None:
         today = self.today
         if not today.size.any():
             return
         self._learn_shift(today)
-        size, moved, spread, counts = self._recent[:, -1]
-        self._early += counts, counts * moved, counts * spread / np.maximum(size, 1)
-        counted = self._early[0] + self._recent[3, :-1].sum(axis=0)
+        size, moved, counts = self._recent[:, -1:]
+        if counts.any():
+            self._early += Levels(Scale(today), self.shift_variance).of_days(size * counts, moved)[0]
+            self._early_days += counts[0]
+        counted = self._early_days + self._recent[2, :-1].sum(axis=0)
         counts = (counted < tuning.USUAL_DAYS) & (today.size > 0) & (not self._calendar[1])
         self._recent[:, 1:] = self._recent[:, :-1]
-        self._recent[:, 0] = today.size, today.mean(today.moved), today.spread, counts
+        self._recent[:, 0] = today.size, today.mean(today.moved), counts
         self._calendar[5] += 1
+        self._wording[0] += 1
         self._rhythms *= tuning.MEMORY_FADE
         self._today[:] = 0
 
     def _learn_shift(self, today: Tally) -> None:
-        """From the difference between one day and the next, to which a ramp adds nothing and a step adds once."""
-        before, moved = self._yesterday, today.mean(today.from_baseline)
+        """By how well each size foretold the day. The level itself may jump, so a step or a ramp teaches little."""
         scale = Scale(today._replace(expected=today.expected + today.moved - today.from_baseline))
-        # The first day is compared with the baseline, which is much the larger sample.
-        errors = 1 / np.maximum(today.size, 1) + np.where(before.size > 0, 1 / np.maximum(before.size, 1), 0)
-        level = (moved * today.size + before.moved * before.size) / np.maximum(today.size + before.size, 1)
-        level = np.where(before.size > 0, level, moved / 2)
-        variance, unit = scale.between(level, level)
-        variance = np.where(SHARES, variance, np.maximum(variance, (today.spread + before.spread) / 2))
-        expected = 2 * (1 - tuning.DAY_TO_DAY) * _SEEN * _SHIFTS**2 + errors * variance / unit
-        density = np.exp(-((moved - before.moved) ** 2) / unit / expected / 2) / np.sqrt(2 * math.pi * expected)
-        self._evidence *= tuning.MEMORY_FADE
-        self._evidence += np.log(density**tuning.OVERLAP + tuning.REAL_CHANGE) * (today.size > 0)
+        size = today.size * np.where(SHARES, 1, np.minimum(1, scale.spread / (today.spread + TINY)))
+        curves = Levels(scale, _SHIFTS**2).of_days(size[None], today.mean(today.from_baseline)[None])[:, 0]
+        foretold = self._levels_by_shift + (1 - self._levels_by_shift.sum(axis=2, keepdims=True)) / POINTS
+        chances = foretold * np.exp(curves)
+        likelihood = chances.sum(axis=2, keepdims=True)
+        self._levels_by_shift[:] = (1 - tuning.REAL_CHANGE) * chances / likelihood
+        self._evidence *= np.where(SHARES, tuning.MEMORY_FADE_OF_SHARES, tuning.MEMORY_FADE)
+        self._evidence += np.log(likelihood[..., 0]) * (today.size > 0)
         self._evidence -= self._evidence.max(axis=0)
-        before.size[:], before.moved[:], before.spread[:] = today.size, moved, today.spread
         self._forget_estimates()
 
     def _forget_estimates(self) -> None:

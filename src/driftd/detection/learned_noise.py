@@ -3,35 +3,35 @@
 It rests on the screen's readings, which prove nothing. So it only ever withholds what an exact test would confirm.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
 
+from driftd.detection.case_noise import CaseNoise
 from driftd.detection.contract import CaseSet
 from driftd.detection.contrast import DRIFT_SIGNALS, NEVER_NOISE, Contrast
 from driftd.detection.evidence import Evidence, Size, across_cases
 from driftd.detection.failure_kinds import FailureKinds
-from driftd.detection.history import VARIED, History, Tally
+from driftd.detection.history import History
 from driftd.detection.known import ConfirmedChange, KnownChange
 from driftd.detection.policy import Policy
 from driftd.detection.profile import FAILED, ODD, SCALARS, SCORE_LOSS, UNUSUAL, decode_profile
 from driftd.detection.samples import FreshSamples
 from driftd.detection.screen import WORSE, Deviations
 from driftd.detection.screening import Screening
-from driftd.detection.shared_shift import SharedShift
-from driftd.detection.subjects import Subject
-from driftd.detection.tag_falls import rest_shares_fall
+from driftd.detection.set_passes import SetPasses
+from driftd.detection.subjects import Subject, Subjects
+from driftd.detection.tag_falls import has_drifted, rest_shares_fall
+from driftd.detection.tally import VARIED
 from driftd.detection.tuning import noise as tuning
 from driftd.detection.tuning.screening import CHANNELS, CONFIRM_AT, GLANCE_AT
 from driftd.detection.tuning.spending import GLANCES
 from driftd.findings import Finding, Kind, WithinNoise
-from driftd.stats.exact import Array
 
 _GRADES = {"pass_rate": FAILED, "score": SCORE_LOSS}
 _UNSHARED = (*NEVER_NOISE, "first_token", "more_reasoning", "less_reasoning")  # which no channel follows
-_WHOLE_PASS = 0.8  # of a set's panel
 
 
 class LearnedNoise:
@@ -46,14 +46,14 @@ class LearnedNoise:
         """A suite that `has_moved`, by a large known change, no longer gives its usual answers."""
         self._screening, self._samples, self._policy = screening, samples, policy
         self._histories, self._has_moved = histories, has_moved
-        self._sets: dict[CaseSet, _Passes] = {}
+        self._sets: dict[CaseSet, SetPasses] = {}
         self.suspected: set[Subject] = set()  # groups whose shared level asks for samples, whatever their sums say
 
     def watch(self, overall: Subject, first_pass: Deviations) -> None:
         """With `small_after: 0s` nobody waits for other days, so no shift is put down to the day."""
         if self._policy.day and overall.case_set not in self._sets:
             history = self._histories[overall.case_set]
-            self._sets[overall.case_set] = _Passes(overall, history, first_pass, self._screening, self._policy)
+            self._sets[overall.case_set] = SetPasses(overall, history, first_pass, self._screening, self._policy)
             self._sets[overall.case_set].steady &= not self._has_moved
 
     def heights(self, groups: Sequence[Subject], seen: Deviations) -> dict[Subject, float]:
@@ -78,7 +78,7 @@ class LearnedNoise:
         leads = self._screening.leads(group)
         if (passes := self._set_of(group)) and group is passes.overall:
             passes.shift.history.note_spell_tested()
-            moved = np.flatnonzero(passes.noisy & (passes.shift.sizes(tuning.REACH) > Size.WOBBLE))
+            moved = np.flatnonzero(passes.noisy & (passes.shift.sizes(passes.shift.reach) > Size.WOBBLE))
             leads.update(CHANNELS[channel].signal for channel in moved)
             if self._look_new(group):
                 leads.add("pass_rate")
@@ -92,32 +92,15 @@ class LearnedNoise:
         """The most that this difference can be, given the noise. With a `margin`, after more samples."""
         if (passes := self._set_of(group)) is None or evidence.signal in _UNSHARED:
             return Size.LARGE
-        if (channel := _GRADES.get(evidence.signal)) is not None:
-            if not passes.noisy[channel] or (
-                channel == FAILED and self._look_new(group, proved=not margin or passes.count > tuning.NEW_KIND_PASSES)
-            ):
-                return Size.LARGE
-            if group is not passes.overall:
-                return self._of_tag(group, passes, evidence, contrasts, margin)
-            return Size(passes.shift.sizes(margin)[channel])
-        if evidence.signal != "blend" and evidence.effect >= tuning.NEVER_NOISE_EFFECT:
+        if (channel := _GRADES.get(evidence.signal)) is None:
+            return self._of_drift(passes, evidence, contrasts, margin)
+        proved = not margin or passes.count > tuning.NEW_KIND_PASSES
+        if not passes.noisy[channel] or (channel == FAILED and self._look_new(group, proved=proved)):
             return Size.LARGE
-        sizes = passes.shift.sizes(margin)
-        if passes.shift.history.is_mixed:
-            if fmean(map(_familiar, contrasts)) >= tuning.FAMILIAR:
-                return Size.WOBBLE
-            if not passes.steady:
-                return Size(sizes[VARIED].max())
-        if not passes.noisy[UNUSUAL]:
-            return Size.LARGE
-        replaced = fmean(each.replaced_share for each in contrasts)
-        if replaced - passes.shift.from_baseline(UNUSUAL) >= tuning.OTHERWISE_REPLACED:
-            return Size.LARGE
-        varied = [
-            each for each in contrasts if 2 * each.same_answer[: len(each.old), : len(each.old)].mean(axis=1).max() < 1
-        ]
-        shows = across_cases(varied, evidence.signal, self._samples.noise).steady_z >= tuning.REST_SHOWS_Z - margin
-        return Size.LARGE if shows else Size(sizes[UNUSUAL])
+        if group is not passes.overall:
+            return self._of_tag(group, passes, evidence, contrasts, margin)
+        at_once = passes.shift.sizes(passes.shift.reach if margin else 0.0, spells=False)
+        return Size(max(at_once[channel], passes.shift.sizes(margin)[channel]))
 
     @property
     def is_mixed(self) -> bool:
@@ -127,6 +110,19 @@ class LearnedNoise:
         """Is this a fall that no wobble can bring, though it is too slight to be large by its size?"""
         fell = evidence.signal == "pass_rate" and evidence.effect >= tuning.NEW_KIND_FALL
         return fell and self._look_new(group, proved=True)
+
+    def may_be_new_kind(self, group: Subject) -> bool:
+        return self._look_new(group)
+
+    def of_case(self, case: Subject) -> CaseNoise:
+        passes = next(reversed(self._sets.values()), None)  # of the widest set
+        fall = float(passes.shift.of_today()[0][FAILED]) if passes and passes.noisy[FAILED] else 0.0
+        return CaseNoise(
+            restless=self._screening.screen.is_restless(case.index),
+            wobbles=self.is_mixed or self._samples.noise.usual_wobble >= tuning.RESTLESS_FROM * tuning.USUAL_WOBBLE,
+            wavered=case.index in self._screening.state.wavered,
+            shared_fall=max(0.0, fall),
+        )
 
     def is_steady(self, group: Subject) -> bool:
         """Then a drift and a fall may be the very same few answers, and neither bears out the other."""
@@ -163,12 +159,23 @@ class LearnedNoise:
                 )
         return None
 
-    def learn(self, known: Sequence[KnownChange], *, quiet: bool, explained: bool) -> None:
+    def learn(
+        self, before: Sequence[KnownChange], known: Sequence[KnownChange], *, quiet: bool, explained: bool
+    ) -> None:
         """`known` is what stands after the run. It is `explained` if it found a change."""
+        standing = {each.change.key for each in known}
+        for each in before:
+            finding = each.change.finding
+            may_be_wobble = finding.scope == "case" or (each.is_open and not finding.large)
+            if each.change.family == "drift" and each.change.key not in standing and may_be_wobble:
+                subject = self._screening.subjects.behind(finding, each.change.case_set)
+                self._screening.state.wavered.update([subject.index] if subject else [])
         for case_set, passes in self._sets.items():
             passes.catch_up()
             history = passes.shift.history
             history.add(passes.shift.run, passes.shift.rhythm, quiet=quiet, explained=explained)
+            if not any(each.is_open or each.change.finding.large for each in known):
+                history.note_wording(passes.wording)
             drifts = [each for each in known if each.change.case_set == case_set and _odds_of_mix(each.change)]
             odds_of_mix = max((_odds_of_mix(each.change) for each in drifts), default=0.0)
             history.note_drift(odds_of_mix, is_open=any(each.is_open for each in drifts))
@@ -179,16 +186,17 @@ class LearnedNoise:
             return seen
         return replace(seen, from_expected=seen.from_expected * (WORSE | (np.arange(len(WORSE)) == ODD)))
 
-    def _set_of(self, group: Subject) -> "_Passes | None":
+    def _set_of(self, group: Subject) -> SetPasses | None:
         if passes := self._sets.get(group.case_set):
             self._screening.read_fresh(self._samples.new)
             passes.catch_up()
         return passes
 
-    def _height(self, passes: "_Passes") -> float:
+    def _height(self, passes: SetPasses) -> float:
         shift, noisy = passes.shift, passes.noisy
         again = passes.count > 1
-        first = np.where(shift.is_seldom, tuning.GLANCE_Z_IF_SELDOM, tuning.GLANCE_Z)
+        if_seldom = np.where(shift.history.has_wobbled, *tuning.GLANCE_Z_IF_SELDOM)
+        first = np.where(shift.is_seldom, if_seldom, tuning.GLANCE_Z)
         bar = first + (-tuning.GLANCE_AGAIN if again else tuning.Z_PER_PATIENCE * self._screening.patience)
         news = shift.news() - tuning.MIXED_MARGIN * VARIED
         suspicious = bool((news >= bar)[noisy].any())
@@ -196,7 +204,7 @@ class LearnedNoise:
         spells = not shift.history.spell_tested and (
             shift.first_of_day or passes.answers == tuning.SPELL_PASSES or again
         )
-        if suspicious and (shift.sizes(tuning.REACH * again, spells=False)[noisy] > Size.WOBBLE).any():
+        if suspicious and (shift.sizes(shift.reach * again, spells=False)[noisy] > Size.WOBBLE).any():
             return CONFIRM_AT
         if spells and (shift.sizes(tuning.REACH)[noisy] > Size.WOBBLE).any():
             suspicious = True
@@ -228,8 +236,30 @@ class LearnedNoise:
         hint = tuning.NEW_KIND_HINT * (tuning.NEW_KIND_LEVEL / tuning.NEW_KIND_HINT) ** self.overspent
         return state.failure_kinds.look_new(failures, tuning.NEW_KIND_LEVEL if proved else hint, fewest)
 
+    def _of_drift(self, passes: SetPasses, evidence: Evidence, contrasts: Sequence[Contrast], margin: float) -> Size:
+        shift = passes.shift
+        if shift.history.is_mixed:
+            if evidence.signal != "blend" and evidence.effect >= tuning.NEVER_NOISE_EFFECT and not passes.steady:
+                return Size.LARGE
+            if fmean(map(_familiar, contrasts)) >= tuning.FAMILIAR:
+                return Size.WOBBLE
+            if not passes.steady:
+                return Size(shift.sizes(margin)[VARIED].max())
+        unusual = shift.from_baseline(UNUSUAL)
+        replaced = fmean(each.replaced_share for each in contrasts)
+        if not passes.noisy[UNUSUAL] or replaced - unusual >= tuning.OTHERWISE_REPLACED:
+            return Size.LARGE
+        varied = [
+            each for each in contrasts if 2 * each.same_answer[: len(each.old), : len(each.old)].mean(axis=1).max() < 1
+        ]
+        if across_cases(varied, evidence.signal, self._samples.noise).steady_z >= tuning.REST_SHOWS_Z - margin:
+            return Size.LARGE
+        if passes.noisy[FAILED] and unusual - shift.from_baseline(FAILED) < tuning.LEAST_UNUSUAL:
+            return Size.WOBBLE  # the unusual answers fail, and are told as a fall in the pass rate
+        return Size(shift.sizes(margin)[UNUSUAL])
+
     def _of_tag(
-        self, tag: Subject, passes: "_Passes", evidence: Evidence, contrasts: Sequence[Contrast], margin: float
+        self, tag: Subject, passes: SetPasses, evidence: Evidence, contrasts: Sequence[Contrast], margin: float
     ) -> Size:
         """A fall that the rest of the set does not share is no shared noise. One that it does is the whole set's."""
         channel = _GRADES[evidence.signal]
@@ -243,53 +273,16 @@ class LearnedNoise:
         rest = [case for case in self._screening.watched(passes.overall) if case not in members]
         usual = passes.shift.before_and_after(FAILED)[0] * passes.shift.is_seldom[FAILED]
         shared = rest_shares_fall(contrasts, rest, evidence.signal, usual, self._samples)
-        sure = evidence.effect - evidence.error >= tuning.FALLS.sure
+        if passes.shift.history.is_mixed and evidence.effect < tuning.TAG_IF_MIXED and has_drifted(rest, self._samples):
+            return whole  # the other backend is worse at this tag, and has more of the calls today
+        sure = evidence.effect - evidence.error >= tuning.FAR
         return Size.LARGE if (sure if shared is None else not shared) else whole
 
 
-class _Passes:
-    """The passes of this run that cover a set of cases."""
-
-    def __init__(
-        self, overall: Subject, history: History, first_pass: Deviations, screening: Screening, policy: Policy
-    ) -> None:
-        self.overall, self._screening = overall, screening
-        subjects = screening.subjects
-        self._members, self._read = subjects.mask(overall), len(screening.passes)
-        self._baseline_size = decode_profile(screening.profiles[subjects.all[first_pass.rows[0]].name]).size
-        first = Tally.of(first_pass, self._members, self._baseline_size)
-        self.shift = SharedShift(history, screening.now / policy.day, first, self._baseline_size)
-        self.count, self.cases = 1, len(first_pass.rows)
-        self.steady = bool(2 * first.size[UNUSUAL] >= self.cases)
-
-    @property
-    def answers(self) -> int:
-        """To each case, so far today."""
-        return self.count + round(float(self.shift.history.today.size[FAILED]) / self.cases)
-
-    @property
-    def noisy(self) -> Array:
-        """The channels that the shared shift judges, rather than the screen's sums."""
-        noisy = np.where(VARIED, self.shift.history.is_mixed, ~self.shift.is_rare)
-        noisy[UNUSUAL] &= self.steady
-        return noisy
-
-    def without_noisy(self, seen: Deviations) -> Deviations:
-        noisy = self.noisy
-        hidden = np.zeros(seen.from_expected.shape, bool)
-        hidden[:, ~WORSE] = (self.shift.history.is_mixed | (seen.steady & noisy[UNUSUAL]))[:, None]
-        hidden[:, :SCALARS] |= noisy
-        if self.shift.history.is_mixed and self.steady:
-            hidden[:, ODD] = ~seen.steady  # answers that neither backend has given
-        return replace(seen, from_expected=seen.from_expected * ~hidden)
-
-    def catch_up(self) -> None:
-        passes = self._screening.passes
-        for seen in passes[self._read :]:
-            if self._members[seen.rows].sum() >= _WHOLE_PASS * min(self.cases, len(self.overall.panel)):
-                self.shift.add(Tally.of(seen, self._members, self._baseline_size))
-                self.count += 1
-        self._read = len(passes)
+def wobble_of(histories: Mapping[CaseSet, History], wavered: Collection[int], subjects: Subjects) -> float:
+    """The multiple of the usual wobble that a monitor has shown."""
+    of_groups = (tuning.WOBBLE_IF_WAVERED for group in subjects.groups if group.index in wavered)
+    return max((1.0, *of_groups, *(each.wobble for each in histories.values())))
 
 
 def _odds_of_mix(change: ConfirmedChange) -> float:

@@ -47,6 +47,7 @@ class MarkScreen:
         self._state, self._now = state, now
         self._suspects: list[int] = []
         self._worded: list[int] = []  # those of them that are no flaws
+        self._marks: dict[int, str] = {}
 
     def leads(self, samples: Sequence[Sample], profiles: Mapping[str, bytes]) -> list[Target]:
         """Adds a pass. While a change is known, a phrase in just a few answers may well be part of it."""
@@ -56,7 +57,7 @@ class MarkScreen:
         stored = tuple(profiles[sample.case_id] for sample in samples)
         decoded = list(map(decode_profile, stored))
         features = list(map(features_against, decoded, samples))
-        marks = _FORMATS | {hash_of_mark(mark): mark for each in features for mark in each.marks}
+        marks = self._marks = _FORMATS | {hash_of_mark(mark): mark for each in features for mark in each.marks}
         cases = np.array([hash_of_mark(sample.case_id) & 0xFFFF for sample in samples], np.uint16)
         earlier, vocabulary = np.frombuffer(self._state.charts, _CHART), _vocabulary(stored)
         seldom = [
@@ -78,6 +79,13 @@ class MarkScreen:
         self._suspects = [each.gram for each in leads]
         self._worded = [each.gram for each in leads if each.family != "flaw"]
         return leads[: tuning.MOST_LEADS]
+
+    def leaning(self) -> bool:
+        """Would one more rare answer make a lead?"""
+        charts = np.frombuffer(self._state.charts, _CHART)
+        charts = charts[(charts["kind"] == _RARE) & (charts["sum"] + tuning.ONE_MORE >= _LOWEST_LIMIT)]
+        charts["sum"] += tuning.ONE_MORE
+        return bool(self._over_their_limits(charts, self._marks))
 
     def background(self) -> set[int]:
         """Grams that came and went long ago, though the baseline may lack them."""

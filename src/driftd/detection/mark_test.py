@@ -50,6 +50,10 @@ class MarkWatch:
         cases = [case for case in self._screening.watched(overall) if case not in apart]
         return Suspicion(leads, cases, self._screen.background(), self._beside_known, mixed) if cases else None
 
+    @property
+    def leaning(self) -> bool:
+        return self._screen.leaning()
+
     def dismiss(self, test: "MarkTest") -> None:
         self._screen.dismiss(fluke=not test.promising)
 
@@ -91,7 +95,7 @@ class MarkTest(ChangeTest):
         broad = [each.found["drift"].size for each in self._beside if each is not self and "drift" in each.found]
         if self.stands_alone:
             broad = []
-        if Size.LARGE in broad:
+        if Size.LARGE in broad or (not self.stands_alone and any(map(self._is_large_fall, self._beside))):
             self.found.clear()
             return False
         pairs = list(contrasts.values())
@@ -103,6 +107,10 @@ class MarkTest(ChangeTest):
             return confirmed.size < Size.LARGE and confirmed.effect >= tuning.LARGE_RISE and self.looked < 3
         self.promising = any(self._is_promising(Move(lead, pairs)) for lead in self._suspicion.leads)
         return self.promising and not broad
+
+    def _is_large_fall(self, test: ChangeTest) -> bool:
+        fall = test.found.get("pass_rate")
+        return fall is not None and fall.size is Size.LARGE and test.subject is self.subject
 
     def _evidence(self, move: Move) -> Evidence | None:
         suspicion = self._suspicion

@@ -11,6 +11,9 @@ class NoiseModel(Struct, frozen=True):
     usual_wobble: float
     bad_wobble: float
 
+    def times(self, multiple: float) -> "NoiseModel":
+        return NoiseModel(self.usual_wobble * multiple, self.bad_wobble * multiple)
+
 
 SAME_SITTING = NoiseModel(0.0, 0.0)  # both sides were drawn together, as in a gate
 NO_HISTORY = NoiseModel(tuning.USUAL_WOBBLE, tuning.BAD_WOBBLE)

@@ -4,12 +4,11 @@ Every sample drawn since it began is as good as any other, the passes of schedul
 in the decision to test. Each look is still made once, on the first so many of them, so the test keeps its level.
 """
 
-from collections import defaultdict
 from collections.abc import Collection
 
 from msgspec import Struct
 
-from driftd.answers import Sample
+from driftd.answers import Sample, by_case
 from driftd.detection.contract import Source
 from driftd.detection.samples import is_answered
 
@@ -22,8 +21,5 @@ class PausedTest(Struct):
 
     def samples(self, source: Source, cases: Collection[str]) -> dict[str, list[Sample]]:
         """In the order in which they were asked for."""
-        found: defaultdict[str, list[Sample]] = defaultdict(list)
-        for run_id in self.runs:
-            for sample in filter(is_answered, source.samples_of_run(run_id, cases)):
-                found[sample.case_id].append(sample)
-        return {case: found[case][self.skipped.get(case, 1) :] for case in cases}
+        found = by_case(each for run in self.runs for each in source.samples_of_run(run, cases) if is_answered(each))
+        return {case: found.get(case, [])[self.skipped.get(case, 1) :] for case in cases}

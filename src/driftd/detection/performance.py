@@ -46,7 +46,7 @@ class PerformanceCheck:
 
     def __init__(self, state: PerformanceState, subjects: Subjects, source: Source, policy: Policy) -> None:
         self._state, self._source, self._rest = state, source, policy.small_wait / tuning.RESTS_PER_WAIT
-        self._samples = FreshSamples(source, NO_HISTORY, seed=0)
+        self._samples = FreshSamples(source, NO_HISTORY, ignore=(), seed=0)
         spread = (cases[:: math.ceil(len(cases) / tuning.PANEL)] for cases in subjects.sets.values() if cases)
         self._panel = list(dict.fromkeys(case for cases in spread for case in cases))
 

@@ -34,7 +34,7 @@ from driftd.detection.reading.volatile import Anchor, Stated, Value, anchors_of,
 from driftd.detection.tuning import reading as tuning
 from driftd.stats.exact import Array
 
-PROFILE_VERSION = 11
+PROFILE_VERSION = 12
 
 # A reading is one row: these values, their means and variances in the baseline, then a sketch of the wording
 # and the mean product of two unchanged answers' sketches, which comes from the error in the baseline's own mean.
@@ -87,6 +87,12 @@ class _Head(msgspec.Struct, array_like=True):
     size: int
     read: int
     ignore: Rules
+    times: list[float]
+
+    def is_due(self, now: float) -> bool:
+        """The last answers to join may be the first of a change, which the screen would take for usual. They wait."""
+        settled = self.read < self.size and now >= self.times[-1] + tuning.SETTLED
+        return settled or self.size >= tuning.OUTGROWN * self.read
 
 
 decode_profile = msgspec.msgpack.Decoder(Profile).decode
@@ -176,10 +182,10 @@ def grown_profile(stored: bytes, sample: Sample) -> bytes:
     return msgspec.msgpack.encode(grown)
 
 
-def outdated(profiles: Mapping[str, bytes], ignore: Rules) -> list[str]:
+def outdated(profiles: Mapping[str, bytes], ignore: Rules, now: float) -> list[str]:
     """The cases whose profiles a run builds again: all that other rules made, and a few of those that lag most."""
     heads = {case: _decode_head(stored) for case, stored in profiles.items()}
-    lagging = sorted((head.read - head.size, case) for case, head in heads.items() if head.read < head.size)
+    lagging = sorted((head.read - head.size, case) for case, head in heads.items() if head.is_due(now))
     few = {case for _, case in lagging[: math.ceil(tuning.REBUILT_PER_RUN * len(heads))]}
     return [case for case, head in heads.items() if head.ignore != ignore or case in few]
 

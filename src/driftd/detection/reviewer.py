@@ -111,16 +111,14 @@ class Reviewer:
 
     def _changed_again(self) -> list[ConfirmedChange]:
         """Drift in a group whose known change hides it from the tests against the baseline."""
-        for known in self._standing():
-            subject = self._subjects.behind(known.change.finding, known.change.case_set)
-            if subject and known.is_open and subject.scope == "overall" and not (_is_judge(known) or subject.floor):
-                if not self._since(self._standing(), subject).is_unlike():
-                    continue
-                if is_plain(
-                    evidence := clearest_drift(
-                        subject, self._samples.everything(subject.panel), self._samples.noise, self._policy
-                    )
-                ):
+        standing = self._standing()
+        changes = (each.change for each in standing if each.is_open and not _is_judge(each))
+        for subject in dict.fromkeys(self._subjects.behind(each.finding, each.case_set) for each in changes):
+            if subject is None or subject.scope != "overall" or subject.floor:
+                continue
+            if self._since(standing, subject).is_unlike():
+                contrasts = self._samples.everything(subject.panel)
+                if is_plain(evidence := clearest_drift(subject, contrasts, self._samples.noise, self._policy)):
                     return [self._change(subject, evidence, None)]
         return []
 
@@ -181,7 +179,10 @@ class Reviewer:
         contrasts = self._samples.everything(finding.regressed)
         least = following.STILL_BROKEN[test.gone]
         least *= 1 if finding.signal == "pass_rate" else self._policy.score_drop
-        falls = {case: case_regression(each, finding.signal).effect for case, each in contrasts.items()}
+        found = {case: case_regression(each, finding.signal) for case, each in contrasts.items()}
+        # A small fall that is gone next day was a bad day's, and one more failure of a case says nothing.
+        level = following.STANDING_LEVEL if test.gone and not (test.known.is_open or finding.large) else 1.0
+        falls = {case: each.effect * (each.p_value <= level) for case, each in found.items()}
         return tuple(case for case in finding.regressed if falls.get(case, 0.0 if test.gone else 1.0) >= least)
 
     def _restated(self, test: FollowUp, regressed: tuple[str, ...]) -> ConfirmedChange:

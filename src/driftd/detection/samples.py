@@ -83,9 +83,9 @@ class Samples:
 class FreshSamples(Samples):
     """One run's fresh samples. The old ones are the stored baseline's."""
 
-    def __init__(self, source: Source, noise: NoiseModel, seed: int) -> None:
+    def __init__(self, source: Source, noise: NoiseModel, ignore: Rules, seed: int) -> None:
         super().__init__(self._draw_new, ["new"], seed)
-        self.source, self.noise = source, noise
+        self.source, self.noise, self.ignore = source, noise, ignore
         self.new = self.answered["new"]
         self.of_pass: dict[str, Sample] = {}  # the answers that the screen read first, which may have prompted a test
         self.carried: ByCase = {}  # from before this run's confirmation, while what they showed is being described

@@ -6,17 +6,15 @@ import math
 import numpy as np
 
 from driftd.detection.evidence import Size
-from driftd.detection.history import NOTHING, SHARES, VARIED, History, Scale, Tally
-from driftd.detection.profile import SCALARS, UNUSUAL
+from driftd.detection.history import BOTH_WAYS, History
+from driftd.detection.levels import Estimate, Levels
+from driftd.detection.tally import NOTHING, SHARES, VARIED, Scale, Tally
 from driftd.detection.tuning import noise as tuning
 from driftd.stats.exact import Array
 
-_BOTH_WAYS = VARIED | (np.arange(SCALARS) == UNUSUAL)  # grades count only when they get worse
 _MARGIN = tuning.MIXED_MARGIN * VARIED
-_LEAST = np.where(_BOTH_WAYS & ~VARIED, tuning.LEAST_UNUSUAL, tuning.LEAST_FALL)
-_DAYS = np.arange(1, tuning.LONGEST_SPELL + 1)
-# How much the likeness of neighbouring days adds to the variance of the mean of 1, 2... days.
-_IN_A_ROW = np.array([(tuning.DAY_TO_DAY ** abs(_DAYS[:k] - _DAYS[:k, None])).sum() / k for k in _DAYS])[:, None]
+_LEAST = np.where(BOTH_WAYS & ~VARIED, tuning.LEAST_UNUSUAL, tuning.LEAST_FALL)
+_DAYS = np.arange(1, tuning.LONGEST_SPELL + 1)[:, None]
 
 
 class SharedShift:
@@ -24,11 +22,12 @@ class SharedShift:
 
     def __init__(self, history: History, days: float, first_pass: Tally, baseline_size: int) -> None:
         self.history = history
-        self.first_of_day = history.begin(days)
+        self.first_of_day = history.begin(days, first_pass, baseline_size)
         self._scale = scale = Scale(first_pass)
         self._earlier = history.today
-        self._usual, self._doubt = history.usual(scale, baseline_size * np.maximum(first_pass.size, 1))
-        self.usual: Array = self._usual[0]
+        self._levels = Levels(scale, history.shift_variance)
+        self._usual, self._recent = history.usual_and_recent(self._levels)
+        self.usual: Array = np.where(np.isfinite(self._usual.variance[0]), self._usual.moved[0], 0)
         self.rhythm: Array = history.rhythm() * np.sqrt(scale.at(self.usual))
         self.run = NOTHING
         self.add(first_pass)
@@ -44,11 +43,16 @@ class SharedShift:
     @property
     def is_rare(self) -> Array:
         """For the shares: do they hardly ever happen?"""
-        return np.asarray(SHARES & (self._scale.expected + self.usual < tuning.RARE))
+        return np.asarray(SHARES & (self._scale.expected < tuning.RARE))
 
     @property
     def is_seldom(self) -> Array:
         return np.asarray(SHARES & (self._scale.expected + self.usual < tuning.SELDOM))
+
+    @property
+    def reach(self) -> float:
+        """By how many standard errors a level may fall short of a large change, and still be worth more samples."""
+        return tuning.REACH if self.history.has_wobbled.any() else tuning.REACH_IF_CALM
 
     def of_today(self) -> tuple[Array, Array]:
         """The likeliest level at this time, and how much it multiplies the variance of a reading."""
@@ -74,7 +78,8 @@ class SharedShift:
         return _outward(level - self.usual), np.sqrt(self._scale.between(self.usual, level)[0] / size)
 
     def from_baseline(self, channel: int) -> float:
-        return abs(float(self.run.mean(self.run.from_baseline)[channel]))
+        """A grade that got better has not moved."""
+        return max(0.0, float(_outward(self.run.mean(self.run.from_baseline))[channel]))
 
     def before_and_after(self, channel: int) -> tuple[float, float]:
         """Of a share."""
@@ -84,22 +89,20 @@ class SharedShift:
     def sizes(self, margin: float = 0.0, *, spells: bool = True) -> Array:
         """The most that a change in each channel can be. With a `margin`, were the level so many errors higher."""
         level, size = self._judged
-        away = np.where(_BOTH_WAYS & (level < self.usual), -1, 1)
+        away = np.where(BOTH_WAYS & (level < self.usual), -1, 1)
         error = np.sqrt(self._scale.between(level, level)[0] / size)
         level = level + away * margin * error
         more = tuning.MORE_SAMPLES if margin else 1
         size = size * more
-        fall = away * (level - self.usual)
-        variance, unit = self._scale.between(self.usual, level)
+        fall, mixed = away * (level - self.usual), BOTH_WAYS & self.history.is_mixed
+        # Bad days that come close to a large change are common, so the level must be known to lie beyond.
+        least = level - away * tuning.SURE * error / math.sqrt(more)
+        now = self._levels.estimate(self._levels.of_readings(size, least))
         # However calm its past, an endpoint can have one bad day. Only a spell of days may be judged by less.
         shift = np.maximum(self.history.shift_variance, ~VARIED * tuning.PUBLISHED**2)
-        shift += tuning.OFFSET_DOUBT * self._doubt[0]
-        z = fall / np.sqrt(unit * shift + variance * (1 / size + tuning.RHYTHM**2)) - _MARGIN
-        falls, mixed = self._falls, _BOTH_WAYS & self.history.is_mixed
-        least = fall - falls["sure_z"] * error / math.sqrt(more)
-        nearly = (least >= falls["nearly_sure"]) & (z >= falls["nearly_sure_z"]) & ~mixed
-        sure = least >= np.where(mixed, tuning.SURE_IF_MIXED, falls["sure"])
-        large = (z >= tuning.LARGE_Z) | (~VARIED & (nearly | sure))
+        z = self._beyond_usual(now, shift, away, tuning.OFFSET_DOUBT)[0]
+        far = away * (least - self.usual) >= np.where(mixed, tuning.FAR_IF_MIXED, tuning.FAR)
+        large = (z >= tuning.LARGE_Z) | (~VARIED & far & (mixed | ~self.history.has_wobbled | (z >= tuning.FAR_Z)))
         small = spells and self._lasts(self._of_day + away * margin * error, np.maximum(size, self._day_size), away)
         return np.where(
             (self.run.size > 0) & (fall >= np.where(SHARES & (away < 0), tuning.LEAST_MORE_USUAL, _LEAST)),
@@ -115,35 +118,34 @@ class SharedShift:
         alone = (self._of_run - earlier.mean(earlier.moved)) ** 2 >= tuning.JUMP_Z**2 * variance
         return np.where(alone, self._of_run, self._of_day), np.where(alone, size, np.maximum(self._day_size, 1))
 
-    def _lasts(self, today: Array, size: Array, away: Array) -> Array:
+    def _lasts(self, level: Array, size: Array, away: Array) -> Array:
         """Is today part of a spell of days that together lie beyond the noise?"""
-        recent, shift = self.history.recent, self.history.shift_variance
-        sizes, levels = np.vstack((size, recent.size[:-1])), np.vstack((today, recent.moved[:-1]))
-        weights = sizes / (1 + sizes * shift * _IN_A_ROW[-1])
-        total, moved, squares, errors = np.cumsum(
-            [weights, weights * levels, weights**2, weights**2 / np.maximum(sizes, 1)], axis=1
+        history, usual = self.history, self._usual.moved
+        spell = self._levels.estimate(self._earlier_days + self._levels.of_days(size[None], level[None]))
+        noise, fall = history.variance_in_a_row(_DAYS), away * (spell.moved - usual)
+        lasting = ~(VARIED | (BOTH_WAYS & history.is_mixed)) & (fall >= tuning.LASTING) & (_DAYS >= tuning.LASTING_DAYS)
+        lasting &= ~history.has_wobbled & (
+            self._beyond_usual(spell, noise, away, tuning.OFFSET_DOUBT) >= tuning.LASTING_Z
         )
-        level = moved / total
-        fall = away * (level - self._usual)
-        variance, unit = self._scale.between(self._usual, level)
-        noise = unit * (shift * _IN_A_ROW * squares / total**2 + tuning.OFFSET_DOUBT * self._doubt)
-        z = fall / np.sqrt(noise + variance * errors / total**2) - _MARGIN
-        falls = self._falls
-        earlier = away * ((moved - moved[0]) / np.maximum(total - total[0], 1e-9) - self._usual)
-        lasting = (falls["lasting_days"] <= _DAYS[:, None]) & (fall >= falls["lasting"]) & (z >= falls["lasting_z"])
-        lasting &= ~(VARIED | (_BOTH_WAYS & self.history.is_mixed)) & (
-            earlier >= tuning.EARLIER_DAYS * falls["lasting"]
-        )
-        # Not one bad day, today or earlier, that lifts the mean of several.
-        even = (3 * away * (today - self._usual) >= 2 * fall) & (2 * earlier >= fall)
-        spells = (sizes > 0) & (_DAYS[:, None] >= tuning.SHORTEST_SPELL)
-        return np.asarray(((lasting | (z >= tuning.SPELL_Z)) & even & spells).any(axis=0))
+        beyond = lasting | (self._beyond_usual(spell, noise, away) >= tuning.SPELL_Z)
+        # Not one bad day, today or earlier, that lifts the level of several.
+        even = (2 * away * (level - usual) >= fall) & (2 * away * (self._of_earlier_days - usual) >= fall)
+        return np.asarray((beyond & even)[tuning.SHORTEST_SPELL - 1 :].any(axis=0))
+
+    def _beyond_usual(self, level: Estimate, noise: Array, away: Array, doubt: float = 1.0) -> Array:
+        """In standard errors, from the usual level before a spell of 1, 2... days."""
+        variance = level.variance + noise + doubt * self._usual.variance
+        return np.asarray(away * (level.mean - self._usual.mean) / np.sqrt(variance) - _MARGIN)
 
     @functools.cached_property
-    def _falls(self) -> dict[str, Array]:
-        by_channel = np.where(self.history.has_wobbled[:, None], tuning.FALLS_IF_WOBBLY, tuning.FALLS)
-        return dict(zip(tuning.Falls._fields, by_channel.T, strict=True))
+    def _earlier_days(self) -> Array:
+        """The curves of the days before today, in a spell of 1, 2... days."""
+        return np.concatenate((0 * self._recent[:1], self._recent[:-1].cumsum(axis=0)))
+
+    @functools.cached_property
+    def _of_earlier_days(self) -> Array:
+        return self._levels.estimate(self._earlier_days).moved
 
 
 def _outward(moved: Array) -> Array:
-    return np.where(_BOTH_WAYS, abs(moved), moved)
+    return np.where(BOTH_WAYS, abs(moved), moved)

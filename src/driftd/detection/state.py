@@ -12,7 +12,7 @@ from driftd.detection.paused import PausedTest
 from driftd.detection.performance import PerformanceState
 from driftd.detection.replays import Replays
 
-_VERSION = 8  # raise it when the screen's arrays change their meaning
+_VERSION = 9  # raise it when the screen's arrays change their meaning
 
 
 class DetectorState(Struct, kw_only=True):
@@ -29,6 +29,7 @@ class DetectorState(Struct, kw_only=True):
     models: list[str] = []
     histories: dict[CaseSet, bytes] = {}  # of the noise, which outlives a baseline
     paused: dict[int, PausedTest] = {}  # by group
+    wavered: set[int] = set()  # subjects with a drift that ended by itself
     replays: Replays | None = None
     failure_kinds: FailureKinds | None = None
     performance: PerformanceState = msgspec.field(default_factory=PerformanceState)
@@ -39,7 +40,6 @@ class DetectorState(Struct, kw_only=True):
         """After the clock was set back, times go on from now, rather than from when it has caught up."""
         for times in (self.since, self.floors_tried):
             times.update({key: now for key, at in times.items() if at > now})
-        self.alpha.month_began = min(self.alpha.month_began, now)
 
 
 class _Lasting(Struct):

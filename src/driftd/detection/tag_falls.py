@@ -25,6 +25,12 @@ def rest_shares_fall(
     return None
 
 
+def has_drifted(rest: Sequence[str], samples: FreshSamples) -> bool:
+    """By the samples that there are."""
+    contrasts = list(samples.everything(rest).values())
+    return any(across_cases(contrasts, signal).z >= tuning.APART_Z for signal in ("blend", "longer", "shorter"))
+
+
 def _beside_the_rest(
     tag: Sequence[Contrast], rest: Sequence[Contrast], signal: str, usual: float
 ) -> tuple[float, float]:

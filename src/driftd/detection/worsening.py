@@ -3,6 +3,7 @@
 A lasting change is measured again and again, and some of those measurements look larger by chance.
 """
 
+import functools
 from collections.abc import Sequence
 
 from driftd.answers import Sample, by_case
@@ -34,13 +35,13 @@ class SinceKnown:
         """With no earlier answers to compare, the measured sizes must be believed."""
         if not self._comparable:
             return True
-        moved = measure(self._subject, signal, self._contrasts(), self._samples.noise, self._policy)
+        moved = measure(self._subject, signal, self._against_then, self._samples.noise, self._policy)
         return moved.p_value <= following.STANDING_LEVEL
 
     def may_have_drifted(self) -> bool:
         if not self._comparable:
             return True
-        drift = clearest_drift(self._subject, self._contrasts(), self._samples.noise, self._policy)
+        drift = clearest_drift(self._subject, self._against_then, self._samples.noise, self._policy)
         return drift.p_value <= (following.STANDING_LEVEL if self._subject.scope == "case" else following.PLAIN_LEVEL)
 
     def is_unlike(self) -> bool:
@@ -58,10 +59,14 @@ class SinceKnown:
         """A move back towards the baseline is not."""
         return all(
             is_plain(measure(self._subject, signal, contrasts, self._samples.noise, self._policy))
-            for contrasts in (self._contrasts(), self._now)
+            for contrasts in (self._against_then, self._now)
         )
 
-    def _contrasts(self, *, with_baseline: bool = False) -> dict[str, Contrast]:
+    @functools.cached_property
+    def _against_then(self) -> dict[str, Contrast]:
+        return self._contrasts(with_baseline=False)
+
+    def _contrasts(self, *, with_baseline: bool) -> dict[str, Contrast]:
         samples, now = self._samples, self._now
         return {
             case: Contrast(

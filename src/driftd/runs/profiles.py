@@ -113,12 +113,12 @@ def store_summaries(tx: Connection, baseline_id: int, pin: Pin, found: Sequence[
     baselines.update(tx, baseline_id, rates=rates, profile_version=_VERSION)
 
 
-def current_profiles(database: Database, baseline_id: int, pin: Pin, ignore: Rules) -> dict[str, bytes]:
+def current_profiles(database: Database, baseline_id: int, pin: Pin, ignore: Rules, now: float) -> dict[str, bytes]:
     """Grades and profiles are derived data: outdated ones are made again from the answers."""
     with database.read() as tx:
         same_release = baselines.get(tx, baseline_id).profile_version == _VERSION
         kept = baselines.profiles(tx, baseline_id) if same_release else {}
-    stale = set(outdated(kept, ignore))
+    stale = set(outdated(kept, ignore, now))
     case_ids = [case.id for case in pin.cases if case.id in stale or not same_release]
     if not case_ids:
         return kept

@@ -70,7 +70,7 @@ def run_monitor(
     erred = frozenset(case_id for case_id, each in known_health.items() if each.error_streak)
     context = RunContext(run_id, case_set, trigger, requests, erred)
     sampler = Sampler(runtime, config, name, pin, baseline_id, progress=progress)
-    known = profiles.current_profiles(database, baseline_id, pin, settings.ignore)
+    known = profiles.current_profiles(database, baseline_id, pin, settings.ignore, started_at)
     shared = sharing.SharedAnswers.find(database, pinned, policy, context, started_at)
     source = LiveSource(runtime, config, sampler, pinned, known, policy, context, shared)
     detector = (

@@ -88,8 +88,7 @@ class ProbeInspection:
     ) -> None:
         self._detector, self._state, self._context, self._source = detector, detector.state, context, source
         self._now = source.now()
-        self._state.alpha.month_began = min(self._state.alpha.month_began, self._now)
-        self._state.alpha.turn_month(self._now)
+        self._state.alpha.advance(self._now)
         errors = [each for each in known if each.change.finding.kind is Kind.ERRORS]
         self._errors = ErrorCheck(errors, detector.prompts, context, source)
         # An open change comes first. One that waits beside it is a further change, and is how things stand now.

@@ -11,7 +11,7 @@ from driftd.detection.samples import Arm, Samples
 
 _FOUND_AGAIN, _GONE, _STANDS_AT_LAST = 5.0, -2.0, 2.0  # log-odds
 _LOOKS_FOR_FAINT = 3
-_BEYOND_LEVEL = 2.0  # log-odds, since suspicions fall on the worst days of the year
+_BEYOND_LEVEL = 2.7  # log-odds, since suspicions fall on the worst days of the year
 
 
 class RunSamples(Samples):

@@ -1,7 +1,9 @@
 """What joins a baseline, what is kept out of it, and what is said of it."""
 
 MOST_ADDED, ADDED_PER_DAY = 24, 7  # Chosen: quiet answers per case, about as many again as the default baseline has
-GROWING_DAYS = 3  # Chosen: enough for more than one day's wobble, and too few for a ramp to get in
+# Fitted. A baseline's size limits how subtle a change can ever be proved, but one that begins meanwhile gets into it.
+GROWING_DAYS = 10
+YOUNG_DAYS = 3  # Chosen: of which a baseline must have answers, before a small change can be told from wobble
 
 SPELL_BY_CHANCE = 0.02  # Chosen: that any case of a steady suite shows a spell of failures
 SPELL_LEAST_LEVEL = 2e-5  # Derived: about the least that 20 samples can show, so large suites are checked too

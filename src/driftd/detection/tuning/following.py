@@ -14,6 +14,7 @@ STILL_BROKEN = (0.1, 0.5)  # Chosen: a named case's fall while its group's findi
 PLAIN_LEVEL, STANDING_LEVEL = 1e-4, 0.01  # Chosen: for a change beyond doubt, and for one that is known already
 PRESENT_Z = 2.0  # Chosen: below this, a known change is faint
 BARELY_PROVED, OVERSTATED = 1e-9, 0.8  # Fitted: above this p-value, the likely share of a confirmed effect
+FEWEST_IF_BARELY_PROVED = 80  # Derived: samples that seldom all miss a change in 5% of calls
 GONE_ODDS = 3.0  # Chosen: the log-odds at which a group's waiting change is dismissed
 NO_BLIP_Z = 2.0  # Chosen: what a group's large change must show again, minutes after it was proved
 FEWEST = 11  # Chosen: samples in all, behind a recovery or a small change in one case

@@ -48,6 +48,7 @@ COMMON_LIMITS = {"flaw": 6.0, "mark": 6.0, "phrase": 9.0}
 PHRASE_LIMIT, FEWEST_HABITS = 8.0, 3
 OF_UNUSUAL = 0.08  # Fitted: the share of steady cases' unusual answers that one unseen gram may well be in
 RARE_RATIO = 5.0  # Chosen: the least that a rare one's chart is tuned to, as a multiple of its share
+ONE_MORE = 3.5  # Derived: about what one answer adds to the sum of a gram that the baseline lacks
 PHRASE_GRAMS, LEAST_KEPT = 4, 0.5
 DISMISSAL, MOST_DISMISSALS = 3.0, 3  # Chosen: what each test that found nothing adds to a gram's limit
 BACKGROUND_AFTER = 7 * 86400.0  # Chosen: a gram that was dismissed, and then quiet so long, is no longer unheard of

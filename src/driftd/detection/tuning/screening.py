@@ -54,9 +54,7 @@ FLOOR_LIMIT, FLOOR_SLACK, FLOOR_LEAST_VARIANCE = 2.0, 0.1, 0.1
 WEAK = 0.2  # the failure rate from which a case is expected to weigh on a floor
 
 FREQUENT_PATIENCE = 0.4, 2.0  # limits rise with the logarithm of the runs in a day: the slope, and the most
-OVERSPENT = (
-    5.0,
-    1.0,
-)  # a figure that rises likewise with extra calls that found nothing, beyond those that are affordable
-WASTE_PATIENCE, WASTE_SLACK, WASTE_BAR = 2.5, 1.0, 1.0  # what it adds to limits, to slacks, and to the z that buys more
+# A figure that rises likewise with extra calls that found nothing, beyond those that are affordable.
+OVERSPENT = 7.0, 1.0
+WASTE_PATIENCE, WASTE_SLACK, WASTE_BAR = 2.5, 0.6, 1.0  # what it adds to limits, to slacks, and to the z that buys more
 AFFORDABLE, WASTE_RUNS = 0.13, 90  # such calls as a share of first passes, and the runs over which they are averaged

@@ -1,6 +1,6 @@
 """When a significant difference is wobble, small or large. Pairs are the least for small and for large."""
 
-SMALL_Z, LARGE_Z = 3.0, 3.3  # Fitted: standard errors beyond usual wobble, and beyond a bad day's
+SMALL_Z, LARGE_Z = 2.7, 3.0  # Fitted: standard errors beyond usual wobble, and beyond a bad day's
 
 # Chosen: the least mean effects in a group, however many cases share them.
 LEAST_DROP = (0.02, 0.1)

@@ -1,7 +1,7 @@
 """How many fresh samples a suspicion buys, and when a test is given up."""
 
 # Chosen: fresh samples per case at which a test is made.
-GROUP_LOOKS = (3, 4, 6, 9, 13, 20, 31)
+GROUP_LOOKS = (3, 4, 6, 8, 11, 15, 21, 31)
 CASE_LOOKS = (3, 7, 11, 15, 23, 31, 63, 127, 255)
 LARGEST_PANEL = 250  # Chosen: cases that speak for a larger group
 CONFIRMATIONS_PER_DAY = 3  # Chosen: complete ones, in the default cap
@@ -15,7 +15,8 @@ UNPROMPTED_Z, UNPROMPTED_MARGIN = 2.5, 0.3  # Fitted: the least z, and the rise 
 STARK_FALL = 0.5  # Chosen: beside a large drift, a lesser fall of a tag is left to the next run
 SKEW_ALLOWANCE = 0.3  # Fitted: how far a test's z may be believed above that of its p-value
 AFTER_DRIFT_MARGIN = 1.3  # Fitted: the rise in the bar for a fall, once a large drift is sure to alert
-PAUSE_MARGIN, LONGEST_PAUSE = 0.8, 24  # Fitted: a test that is so little under the bar goes on within so many runs
+NEW_KIND_MARGIN = 1.5  # Fitted: how much lower the bar is for failures that look to be of a new kind
+PAUSE_MARGIN, LONGEST_PAUSE = 1.2, 24  # Fitted: a test that is so little under the bar goes on within so many runs
 AFRESH_AT = 7.0  # Chosen: a sum of the screen so high that earlier samples would only dilute what it shows
 SURELY_WOBBLE_Z = 5.0  # Chosen: a difference that is this clear and still too small will stay so
 

@@ -1,0 +1,37 @@
+"""How far noise can move a single case."""
+
+from statistics import fmean
+from typing import NamedTuple
+
+from driftd.detection.contrast import Contrast
+from driftd.detection.evidence import Evidence, Size
+from driftd.detection.tuning import noise as tuning
+from driftd.detection.tuning.spending import CONVINCING_RUN
+from driftd.stats.exact import binomial_tail
+
+
+class CaseNoise(NamedTuple):
+    restless: bool  # it is less steady than its baseline looks, and can fall far on one bad day
+    wobbles: bool  # so much, or by a varying mix of backends, that only a large change stands out
+    wavered: bool  # a drift of its own has ended by itself
+    shared_fall: float  # in the pass rates of all cases today
+
+    def needs_large(self, signal: str) -> bool:
+        return {"pass_rate": self.wobbles, "answers": self.wobbles or self.wavered}.get(signal, False)
+
+    def size_of(self, evidence: Evidence, contrast: Contrast) -> Size:
+        size, needs_large = evidence.size, self.needs_large(evidence.signal)
+        restless = self.restless or (needs_large and evidence.signal == "answers")
+        if restless and not (evidence.total and len(contrast.new) >= CONVINCING_RUN):
+            size = min(size, Size.SMALL)
+        if needs_large and size is Size.SMALL:
+            return Size.WOBBLE
+        return Size.WOBBLE if evidence.signal == "pass_rate" and self._is_shared(contrast) else size
+
+    def _is_shared(self, contrast: Contrast) -> bool:
+        """Could the day's shared fall, and bad luck, have brought this many failures?"""
+        if self.shared_fall < tuning.DIP:
+            return False
+        today = fmean(not each.passed for each in contrast.old) + tuning.CASE_BY_SHARED * self.shared_fall
+        failures = sum(not each.passed for each in contrast.new)
+        return binomial_tail(failures, len(contrast.new), min(today, 0.5)) > tuning.BEYOND_SHARED
