@@ -24,7 +24,7 @@ def main() -> int:
         "--fraction", type=float, default=1.0, help="of each scenario's trials; all take two hours of CPU"
     )
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    parser.add_argument("--seed", type=int, default=4)
+    parser.add_argument("--seed", type=int, default=5)
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--plot", type=Path, default=Path("build/detection.svg"))
     options = parser.parse_args()

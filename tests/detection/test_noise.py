@@ -79,6 +79,24 @@ def test_a_fall_is_found_as_soon_after_two_quiet_months(passing, days):
     assert suite.actions == REGRESSION
 
 
+def test_earlier_incidents_teach_nothing_that_would_excuse_the_next():
+    suite = Steady()
+    for count in range(1, 5):
+        suite.passing = 0.66
+        suite.days(1)
+        suite.passing = 0.97
+        assert (suite.days(4)[-1].status, suite.opened) == ("ok", count)
+
+
+def test_a_baseline_that_had_few_failures_by_luck_does_not_make_each_bad_day_a_page():
+    suite = Steady()
+    suite.passing = 0.995
+    suite.accept()
+    for suite.passing in [0.98] * 6 + [0.97, 0.98, 0.88, 0.97] * 5:
+        suite.days(1)
+    assert suite.opened == 0
+
+
 def test_one_case_that_breaks_on_a_bad_day_is_told_from_the_rest():
     suite = Steady()
     suite.passing, suite.special["c0"] = 0.84, failing

@@ -15,6 +15,8 @@ _SHIFTS = np.array(tuning.SHIFTS)[:, None]
 _PRIOR = np.log(np.where(VARIED, np.array(tuning.TRUSTING_PRIOR)[:, None], np.array(tuning.CAUTIOUS_PRIOR)[:, None]))
 _MOST_OFFSET = np.where(VARIED, tuning.MOST_OFFSET_IF_MIXED, tuning.MOST_OFFSET)
 _WEEK = 7
+# The places in the calendar: four facts about today, the two of `note_drift`, and the days seen with any baseline.
+_NUMBER, _DISTURBED, _SPELL_TESTED, _LARGE_CHANGE, _ODDS_OF_MIX, _DRIFT_OPEN, _DAYS_SEEN = range(7)
 BOTH_WAYS = VARIED | (np.arange(SCALARS) == UNUSUAL)  # the channels that a mix moves; grades count only when worse
 
 
@@ -36,7 +38,6 @@ class History:
         self._early = parts[4].T  # the curve of the usual level, by the quiet days before the recent ones
         # By day, the latest first: its size, its mean, and whether it counts towards the usual level.
         self._recent = parts[5].reshape(3, -1, SCALARS)
-        # The calendar: today's number, is it disturbed, was a spell tested; the two of `note_drift`; the days seen.
         self._early_days, self._baseline_size, self._baseline_level, self._calendar, wording = parts[6]
         self._wording = wording[:3]  # the baseline's days so far; its first days' passes, and their sum
 
@@ -48,7 +49,7 @@ class History:
         self._count_for_mix()
         fresh = History()
         fresh._evidence[:], fresh._rhythms[:] = self._evidence, self._rhythms
-        fresh._calendar[5] = self._calendar[5]
+        fresh._calendar[_DAYS_SEEN] = self._calendar[_DAYS_SEEN]
         return fresh
 
     @property
@@ -75,7 +76,7 @@ class History:
     @functools.cached_property
     def has_wobbled(self) -> Array:
         """Marks the shares that have shown shifts as large as the published ones. At first, that takes more."""
-        is_young = self._calendar[5] < tuning.DAYS_TO_SHOW
+        is_young = self._calendar[_DAYS_SEEN] < tuning.DAYS_TO_SHOW
         return np.asarray(SHARES & (self._as_published >= (tuning.SHOWN_EARLY if is_young else tuning.SHOWN)))
 
     @property
@@ -93,21 +94,25 @@ class History:
         self._follow_baseline(first_pass, baseline_size)
         self._part = int(days % 1 * tuning.PARTS_OF_DAY)
         number = int(days) % (_WEEK << 20)  # float32 holds it exactly
-        if number == self._calendar[0]:
+        if number == self._calendar[_NUMBER]:
             return False
         self._close_day()
-        self._calendar[:3] = number, False, False
+        self._calendar[[_NUMBER, _DISTURBED, _SPELL_TESTED, _LARGE_CHANGE]] = number, False, False, False
         return True
 
     def note_drift(self, odds_of_mix: float, *, is_open: bool) -> None:
         """After a run: how much the standing drift would say for a mix, were it to end by itself or be accepted."""
-        if self._calendar[4] and not odds_of_mix:
+        if self._calendar[_DRIFT_OPEN] and not odds_of_mix:
             self._count_for_mix()
-        self._calendar[3:5] = odds_of_mix, is_open and odds_of_mix > 0
+        self._calendar[[_ODDS_OF_MIX, _DRIFT_OPEN]] = odds_of_mix, is_open and odds_of_mix > 0
 
     def _count_for_mix(self) -> None:
-        self._evidence += self._calendar[3] * (VARIED & (_SHIFTS >= tuning.MIXED_FROM))
+        self._evidence += self._calendar[_ODDS_OF_MIX] * (VARIED & (_SHIFTS >= tuning.MIXED_FROM))
         self._forget_estimates()
+
+    def note_large_change(self) -> None:
+        """It must not make the monitor slower to report the next, so today teaches nothing of the grades' noise."""
+        self._calendar[_LARGE_CHANGE] = True
 
     def note_wording(self, departure: float) -> None:
         """Of a pass from the baseline, in standard errors. Only the first days count: later it could be a change."""
@@ -123,10 +128,10 @@ class History:
 
     @property
     def spell_tested(self) -> bool:
-        return bool(self._calendar[2])
+        return bool(self._calendar[_SPELL_TESTED])
 
     def note_spell_tested(self) -> None:
-        self._calendar[2] = True
+        self._calendar[_SPELL_TESTED] = True
 
     def rhythm(self) -> Array:
         """How far the time of day and the weekday move the level now. A lasting change moves all times alike."""
@@ -138,13 +143,13 @@ class History:
 
     def add(self, run: Tally, rhythm: Array, *, quiet: bool, explained: bool) -> None:
         """`rhythm` is what was taken out of each reading. A run that a new finding has `explained` is in no spell."""
-        self._calendar[1] = self._calendar[1] or not quiet
+        self._calendar[_DISTURBED] = self._calendar[_DISTURBED] or not quiet
         weight = run.size / (1 + run.size * self.shift_variance)
         if quiet:
             level = run.mean(run.moved) / np.sqrt(Scale(run).variance)
             # The day's runs share its shift, so only the first few say anything of the weekday.
-            so_far = self._today[0] / (1 + self._today[0] * self.shift_variance)
-            in_all = (self._today[0] + run.size) / (1 + (self._today[0] + run.size) * self.shift_variance)
+            sizes = (self._today[0], self._today[0] + run.size)
+            so_far, in_all = (size / (1 + size * self.shift_variance) for size in sizes)
             for (now, cycle), its_weight in zip(self._cycles(), (weight, in_all - so_far), strict=True):
                 cycle[:, now] += its_weight, its_weight * level
         moved = 0 * run.moved if explained else run.moved - rhythm * run.size
@@ -171,49 +176,52 @@ class History:
 
     def _cycles(self) -> tuple[tuple[int, Array], ...]:
         parts = tuning.PARTS_OF_DAY
-        return (self._part, self._rhythms[:, :parts]), (int(self._calendar[0]) % _WEEK, self._rhythms[:, parts:])
+        return (self._part, self._rhythms[:, :parts]), (int(self._calendar[_NUMBER]) % _WEEK, self._rhythms[:, parts:])
 
     def _follow_baseline(self, first_pass: Tally, size: int) -> None:
         """A new baseline is the first of the usual days. One that grows moves what the days are measured from."""
-        level = SHARES * first_pass.mean(first_pass.expected + first_pass.moved - first_pass.from_baseline)
+        level = SHARES * first_pass.mean(first_pass.expected_by_baseline)
         if not self._baseline_size.any():
             self._recent[0, 0], self._recent[2, 0] = size * first_pass.size, first_pass.size > 0
         elif size != self._baseline_size[0]:
             step = level - self._baseline_level
             self._recent[1] -= step
-            self._today[[1, 3]] -= step * self._today[0]
-            self._today[5] += step * self._today[0]
+            today = Tally(*self._today)
+            for sums, sign in ((today.moved, -1), (today.from_baseline, -1), (today.expected, 1)):
+                sums += sign * step * today.size
         self._baseline_size[:], self._baseline_level[:] = size, level
 
     def _close_day(self) -> None:
         today = self.today
         if not today.size.any():
             return
-        self._learn_shift(today)
+        scale = Scale(today._replace(expected=today.expected_by_baseline))
+        self._learn_shift(today, scale)
         size, moved, counts = self._recent[:, -1:]
         if counts.any():
-            self._early += Levels(Scale(today), self.shift_variance).of_days(size * counts, moved)[0]
+            self._early += Levels(scale, self.shift_variance).of_days(size * counts, moved)[0]
             self._early_days += counts[0]
         counted = self._early_days + self._recent[2, :-1].sum(axis=0)
-        counts = (counted < tuning.USUAL_DAYS) & (today.size > 0) & (not self._calendar[1])
+        counts = (counted < tuning.USUAL_DAYS) & (today.size > 0) & (not self._calendar[_DISTURBED])
         self._recent[:, 1:] = self._recent[:, :-1]
         self._recent[:, 0] = today.size, today.mean(today.moved), counts
-        self._calendar[5] += 1
+        self._calendar[_DAYS_SEEN] += 1
         self._wording[0] += 1
         self._rhythms *= tuning.MEMORY_FADE
         self._today[:] = 0
 
-    def _learn_shift(self, today: Tally) -> None:
+    def _learn_shift(self, today: Tally, scale: Scale) -> None:
         """By how well each size foretold the day. The level itself may jump, so a step or a ramp teaches little."""
-        scale = Scale(today._replace(expected=today.expected + today.moved - today.from_baseline))
         size = today.size * np.where(SHARES, 1, np.minimum(1, scale.spread / (today.spread + TINY)))
+        size *= VARIED | (not self._calendar[_LARGE_CHANGE])
         curves = Levels(scale, _SHIFTS**2).of_days(size[None], today.mean(today.from_baseline)[None])[:, 0]
         foretold = self._levels_by_shift + (1 - self._levels_by_shift.sum(axis=2, keepdims=True)) / POINTS
-        chances = foretold * np.exp(curves)
+        likelihoods = np.exp(curves)
+        chances = foretold * (likelihoods + tuning.REAL_CHANGE * likelihoods.mean(axis=2, keepdims=True))
         likelihood = chances.sum(axis=2, keepdims=True)
         self._levels_by_shift[:] = (1 - tuning.REAL_CHANGE) * chances / likelihood
         self._evidence *= np.where(SHARES, tuning.MEMORY_FADE_OF_SHARES, tuning.MEMORY_FADE)
-        self._evidence += np.log(likelihood[..., 0]) * (today.size > 0)
+        self._evidence += np.log(likelihood[..., 0]) * (size > 0)
         self._evidence -= self._evidence.max(axis=0)
         self._forget_estimates()
 

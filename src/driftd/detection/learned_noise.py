@@ -174,7 +174,9 @@ class LearnedNoise:
             passes.catch_up()
             history = passes.shift.history
             history.add(passes.shift.run, passes.shift.rhythm, quiet=quiet, explained=explained)
-            if not any(each.is_open or each.change.finding.large for each in known):
+            if any(each.change.finding.large for each in known):
+                history.note_large_change()
+            elif not any(each.is_open for each in known):
                 history.note_wording(passes.wording)
             drifts = [each for each in known if each.change.case_set == case_set and _odds_of_mix(each.change)]
             odds_of_mix = max((_odds_of_mix(each.change) for each in drifts), default=0.0)

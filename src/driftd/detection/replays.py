@@ -17,6 +17,7 @@ from driftd.detection.evidence import Evidence, across_cases
 from driftd.detection.samples import FreshSamples
 from driftd.detection.subjects import Subject
 from driftd.detection.tuning import replays as tuning
+from driftd.stats.exact import fisher
 
 Found = Mapping[tuple[Subject, str], Evidence]  # by subject and family of signals
 
@@ -61,12 +62,20 @@ class ReplayCheck:
         sure = {family for subject, family in doubted if subject.scope != "case" and self._is_sure(subject, family)}
         if replays.is_frozen(self._now, self._day):
             return [key for key in doubted if key[1] not in sure and (key[1], key[0].scope) != ("drift", "overall")]
-        lasting = {case for case, runs in replays.streaks.items() if runs >= tuning.FRESH_RUNS}
+        lasting = {case for case, runs in replays.streaks.items() if self._is_long_enough(case, runs)}
         return [
             (subject, family)
             for subject, family in doubted
             if not (subject.name in lasting if subject.scope == "case" else family in sure)
         ]
+
+    def _is_long_enough(self, case: str, runs: int) -> bool:
+        """A case that failed now and then in its baseline does so several runs in a row by chance."""
+        if runs < tuning.FRESH_RUNS:
+            return False
+        old = self._samples.baseline([case]).get(case, ())
+        failures = sum(not each.passed for each in old)
+        return failures in (0, len(old)) or fisher(failures, len(old), runs, runs) <= tuning.STREAK_BY_CHANCE
 
     def _repeats_itself(self, cases: Collection[str]) -> bool:
         samples = self._samples

@@ -42,8 +42,9 @@ class SharedShift:
 
     @property
     def is_rare(self) -> Array:
-        """For the shares: do they hardly ever happen?"""
-        return np.asarray(SHARES & (self._scale.expected < tuning.RARE))
+        """For the shares: do they hardly ever happen, in the baseline and since?"""
+        was_lucky = self.history.has_wobbled | (self._usual.mean[0] > tuning.SURE * np.sqrt(self._usual.variance[0]))
+        return np.asarray(SHARES & (self.run.mean(self.run.expected) < tuning.RARE) & ~was_lucky)
 
     @property
     def is_seldom(self) -> Array:
@@ -101,8 +102,9 @@ class SharedShift:
         # However calm its past, an endpoint can have one bad day. Only a spell of days may be judged by less.
         shift = np.maximum(self.history.shift_variance, ~VARIED * tuning.PUBLISHED**2)
         z = self._beyond_usual(now, shift, away, tuning.OFFSET_DOUBT)[0]
-        far = away * (least - self.usual) >= np.where(mixed, tuning.FAR_IF_MIXED, tuning.FAR)
-        large = (z >= tuning.LARGE_Z) | (~VARIED & far & (mixed | ~self.history.has_wobbled | (z >= tuning.FAR_Z)))
+        excused = self.history.has_wobbled & (z < tuning.FAR_Z)
+        far = np.where(mixed, tuning.FAR_IF_MIXED, np.where(excused, tuning.FAR_IF_WOBBLY, tuning.FAR))
+        large = (z >= tuning.LARGE_Z) | (~VARIED & (away * (least - self.usual) >= far))
         small = spells and self._lasts(self._of_day + away * margin * error, np.maximum(size, self._day_size), away)
         return np.where(
             (self.run.size > 0) & (fall >= np.where(SHARES & (away < 0), tuning.LEAST_MORE_USUAL, _LEAST)),
@@ -124,10 +126,8 @@ class SharedShift:
         spell = self._levels.estimate(self._earlier_days + self._levels.of_days(size[None], level[None]))
         noise, fall = history.variance_in_a_row(_DAYS), away * (spell.moved - usual)
         lasting = ~(VARIED | (BOTH_WAYS & history.is_mixed)) & (fall >= tuning.LASTING) & (_DAYS >= tuning.LASTING_DAYS)
-        lasting &= ~history.has_wobbled & (
-            self._beyond_usual(spell, noise, away, tuning.OFFSET_DOUBT) >= tuning.LASTING_Z
-        )
-        beyond = lasting | (self._beyond_usual(spell, noise, away) >= tuning.SPELL_Z)
+        lasting &= self._beyond_usual(spell, noise, away, tuning.OFFSET_DOUBT) >= tuning.LASTING_Z
+        beyond = (lasting & ~history.has_wobbled) | (self._beyond_usual(spell, noise, away) >= tuning.SPELL_Z)
         # Not one bad day, today or earlier, that lifts the level of several.
         even = (2 * away * (level - usual) >= fall) & (2 * away * (self._of_earlier_days - usual) >= fall)
         return np.asarray((beyond & even)[tuning.SHORTEST_SPELL - 1 :].any(axis=0))

@@ -44,6 +44,11 @@ class Tally(NamedTuple):
         return np.asarray(sums / np.maximum(self.size, 1))
 
     @property
+    def expected_by_baseline(self) -> Array:
+        """For shares, whatever changes are known."""
+        return np.asarray(self.expected + self.moved - self.from_baseline)
+
+    @property
     def spread(self) -> Array:
         """The variance of one reading. A small baseline can understate it."""
         return np.asarray(np.maximum(self.mean(self.variances), self.mean(self.squares) - self.mean(self.moved) ** 2))

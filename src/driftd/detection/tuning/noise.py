@@ -32,7 +32,7 @@ VARIED_IF_MIXED, UNUSUAL_IF_MIXED = 0.22, 0.33
 FAR_IF_MIXED = 0.7  # Derived: more than those mixes differ
 TAG_IF_MIXED = 0.45  # Derived: what they can differ in a tag that one backend mostly passes and the other mostly fails
 FAMILIAR = 0.95  # Chosen: a mix explains any drift in which so many answers are ones that the baseline has
-REAL_CHANGE = 0.02  # Chosen: the chance on any day that the level itself jumps, which is no noise
+REAL_CHANGE = 0.02  # Chosen: the chance on any day that the level jumps, for that day or for good, which is no noise
 MEMORY_FADE = 0.993  # Chosen: per day, so that half is forgotten in 100 days
 MEMORY_FADE_OF_SHARES = 0.998  # Chosen: half in a year, since a failure or two a day says little
 
@@ -57,7 +57,7 @@ CALM, SHOWN, SHOWN_EARLY, DAYS_TO_SHOW = 0.1, 0.5, 0.85, 21
 # Fitted, so that a fall of 30 points pages, and one from 97% to 84% opens within a week. The published noise brings
 # falls like those about twice a year, so a monitor that has shown such noise must show more.
 SURE = 2.0  # sampling errors by which a level must lie beyond a large change
-FAR, FAR_Z = 0.22, 3.3  # a fall that is large; and the z that it needs in such a monitor
+FAR, FAR_Z, FAR_IF_WOBBLY = 0.22, 3.3, 0.35  # a fall that is large; the z or the fall that it needs in such a monitor
 LASTING, LASTING_DAYS, LASTING_Z = 0.11, 5, 2.2  # a spell that is a small change in any other monitor
 LEAST_FALL, LEAST_UNUSUAL = 0.02, 0.1  # Derived: a little under the least that `sizes` counts as small
 LEAST_MORE_USUAL = 0.25  # Derived: fewer unusual answers than in a baseline that was recorded on a bad day
@@ -85,7 +85,7 @@ REST_SHOWS_Z = 3.0  # Chosen: varied cases that show a drift of a steady suite
 
 SHARE_PSEUDOCOUNT = 0.2  # Derived: what a profile adds to the count behind a share
 MOST_UNDERSTATED = 2.0  # Chosen: how far a baseline can understate the variance of a reading
-RARE = 0.007  # Chosen: below this rate in the baseline, failures and unusual answers are not noise
+RARE = 0.002  # Chosen: below this rate in the baseline, failures and unusual answers are not noise
 # Chosen: a failure is foreign if more of its wording is in no failure of the baseline than this share, and than in all
 # but a few of those failures. Failures are of a new kind if so many more are foreign than there, at this level.
 FOREIGN, USUALLY_FOREIGN, MORE_FOREIGN, NEW_KIND_LEVEL = 0.4, 0.1, 0.45, 0.005

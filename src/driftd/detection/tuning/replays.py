@@ -8,4 +8,5 @@ SAME = 0.75  # of a suspect's fresh answers, before a cache is thought of
 SOONER, SOONER_BY, SO_SOON = 5.0, 0.1, 0.02
 BEYOND_DOUBT = 1e-6  # what a group must show on one answer per case
 FRESH_RUNS = 5  # in a row, that stand in for a single case's fresh samples
+STREAK_BY_CHANCE = 1e-5  # of so many, in a case whose baseline has failures
 FROZEN_DAYS = 2  # after which answers that never vary any more are a drift, whatever the cause
