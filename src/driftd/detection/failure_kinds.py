@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from driftd.answers import Sample
 from driftd.detection.features import features_of
+from driftd.detection.profile import Profile, counts_in
 from driftd.detection.tuning import noise as tuning
 from driftd.stats.exact import Array, fisher
 
@@ -21,7 +22,6 @@ class FailureKinds(Struct, frozen=True):
 
     wording: bytes  # a bit for each gram that one of them has
     usual: float  # how much of a failure's wording can be unlike theirs before it is foreign
-    most: float  # of any of them, that is unlike the others
     failures: int
     foreign: int  # those of them that are foreign to the others
 
@@ -37,17 +37,22 @@ class FailureKinds(Struct, frozen=True):
                 counts[grams] += 1
         unlike = np.array([(counts[grams] == 1).mean() for grams in read] or [0.0])
         usual = max(tuning.FOREIGN, float(np.quantile(unlike, 1 - tuning.USUALLY_FOREIGN)))
-        return cls(
-            np.packbits(counts > 0).tobytes(), usual, float(unlike.max()), len(read), int((unlike > usual).sum())
-        )
+        return cls(np.packbits(counts > 0).tobytes(), usual, len(read), int((unlike > usual).sum()))
 
-    def look_new(self, failures: Sequence[Sample], level: float, fewest: int) -> bool:
-        """`fewest` different failures must be new; and two, unless the baseline's are all much alike."""
-        known = np.unpackbits(np.frombuffer(self.wording, np.uint8)).astype(bool)
-        distinct = _distinct(failures)
+    def is_strange(self, failure: Sample, profile: Profile) -> bool:
+        """Is it like no failure of the baseline, and no answer to its own case? One such is worth another pass."""
+        assert failure.answer is not None
+        grams = features_of(failure.answer).grams
+        unseen = ~self._known()[grams % _BITS] & (counts_in(profile, grams) == 0)
+        return bool(unseen.mean() >= tuning.STRANGE and (unseen.sum() >= tuning.STRANGE_GRAMS or not self.foreign))
+
+    def _known(self) -> Array:
+        return np.unpackbits(np.frombuffer(self.wording, np.uint8)).astype(bool)
+
+    def look_new(self, failures: Sequence[Sample], level: float) -> bool:
+        known, distinct = self._known(), _distinct(failures)
         grams = [each for _, each in distinct]
         foreign = sum(bool(1 - known[each].mean() > self.usual) for each in grams)
-        utterly = any(1 - known[each].mean() > self.most for each in grams)
         # Where the baseline's failures are all unlike each other, a new kind still shows by turning up in many cases.
         by_case: defaultdict[str, set[int]] = defaultdict(set)
         for case, each in distinct:
@@ -56,7 +61,7 @@ class FailureKinds(Struct, frozen=True):
         widespread = sum(bool((cases[each] > 1).mean() >= tuning.WIDESPREAD) for each in grams)
         widespread *= self.failures >= tuning.FEWEST_KNOWN
         return any(
-            after >= max(fewest, 1 + (self.foreign > 0 and not utterly))
+            after >= 2
             and after / len(distinct) - before / max(1, self.failures) >= tuning.MORE_FOREIGN
             and fisher(before, self.failures, after, len(distinct)) <= level
             for before, after in ((self.foreign, foreign), (0, widespread))

@@ -14,6 +14,7 @@ from driftd.detection.contract import CaseSet
 from driftd.detection.contrast import DRIFT_SIGNALS, NEVER_NOISE, Contrast
 from driftd.detection.evidence import Evidence, Size, across_cases
 from driftd.detection.failure_kinds import FailureKinds
+from driftd.detection.features import features_of
 from driftd.detection.history import History
 from driftd.detection.known import ConfirmedChange, KnownChange
 from driftd.detection.policy import Policy
@@ -215,10 +216,10 @@ class LearnedNoise:
         if noisy[FAILED] and (shift.is_seldom[FAILED] or news[FAILED] >= tuning.NEW_KIND_Z):
             if again and self._look_new(passes.overall):
                 return CONFIRM_AT
-            suspicious = suspicious or self._look_new(passes.overall, fewest=1)
+            suspicious = suspicious or self._look_new(passes.overall) or (not again and self._has_strange_failure())
         return GLANCE_AT if suspicious and passes.count <= GLANCES else 0.0
 
-    def _look_new(self, group: Subject, *, proved: bool = False, fewest: int = 2) -> bool:
+    def _look_new(self, group: Subject, *, proved: bool = False) -> bool:
         """Are the group's failures in this run of a new kind?"""
         members = set(group.cases)
         drawn = (
@@ -226,8 +227,24 @@ class LearnedNoise:
             *(sample for case in group.panel for sample in self._samples.new[case]),
         )
         failures = [sample for sample in drawn if not sample.passed and sample.case_id in members]
-        if len(failures) < fewest:
-            return False
+        hint = tuning.NEW_KIND_HINT * (tuning.NEW_KIND_LEVEL / tuning.NEW_KIND_HINT) ** self.overspent
+        return len(failures) > 1 and self._failure_kinds().look_new(failures, tuning.NEW_KIND_LEVEL if proved else hint)
+
+    def _has_strange_failure(self) -> bool:
+        """Each such answer counts once, and none does while calls are being wasted."""
+        profiles, met = self._screening.profiles, self._screening.state.strange_failures
+        strange = [
+            features_of(each.answer).identity
+            for case, each in self._samples.of_pass.items()
+            if each.answer
+            and not each.passed
+            and self._failure_kinds().is_strange(each, decode_profile(profiles[case]))
+        ]
+        unmet = [each for each in strange if each not in met]
+        met[:] = (met + unmet)[-tuning.MOST_FAILURES_READ :]
+        return bool(unmet) and not self.overspent
+
+    def _failure_kinds(self) -> FailureKinds:
         state = self._screening.state
         if state.failure_kinds is None:
             profiles = self._samples.source.profiles(self._screening.subjects.overall("full").panel)
@@ -235,8 +252,7 @@ class LearnedNoise:
             state.failure_kinds = FailureKinds.of(
                 each for old in self._samples.baseline(failing).values() for each in old
             )
-        hint = tuning.NEW_KIND_HINT * (tuning.NEW_KIND_LEVEL / tuning.NEW_KIND_HINT) ** self.overspent
-        return state.failure_kinds.look_new(failures, tuning.NEW_KIND_LEVEL if proved else hint, fewest)
+        return state.failure_kinds
 
     def _of_drift(self, passes: SetPasses, evidence: Evidence, contrasts: Sequence[Contrast], margin: float) -> Size:
         shift = passes.shift

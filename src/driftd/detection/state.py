@@ -32,6 +32,7 @@ class DetectorState(Struct, kw_only=True):
     wavered: set[int] = set()  # subjects with a drift that ended by itself
     replays: Replays | None = None
     failure_kinds: FailureKinds | None = None
+    strange_failures: list[int] = []  # the identities of those that have bought a pass
     performance: PerformanceState = msgspec.field(default_factory=PerformanceState)
     marks: MarkState = msgspec.field(default_factory=MarkState)
     frozen: bytearray = bytearray()  # by case: its baseline is known to take no more answers

@@ -90,6 +90,9 @@ RARE = 0.002  # Chosen: below this rate in the baseline, failures and unusual an
 # but a few of those failures. Failures are of a new kind if so many more are foreign than there, at this level.
 FOREIGN, USUALLY_FOREIGN, MORE_FOREIGN, NEW_KIND_LEVEL = 0.4, 0.1, 0.45, 0.005
 NEW_KIND_Z, NEW_KIND_HINT = 0.3, 0.2  # Fitted: the rise in failures, and the level, at which that is looked into
+# Fitted: the share of one failure's wording that must be unseen, for it to buy a pass; and the grams, unless the
+# baseline's failures are all much alike.
+STRANGE, STRANGE_GRAMS = 0.8, 8
 NEW_KIND_FALL = 0.06  # Chosen: from which failures of a new kind page at once
 NEW_KIND_PASSES = 5  # Fitted: by which a new kind must have been shown
 FEWEST_KNOWN = 5  # Chosen: different failures in the baseline, before its words say what ordinary ones are
