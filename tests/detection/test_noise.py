@@ -70,6 +70,17 @@ def test_what_is_no_noise_pages_after_the_short_wait(trouble):
     assert suite.actions == REGRESSION
 
 
+def test_one_failure_of_an_unseen_kind_buys_a_pass_only_once():
+    suite, passes = Steady(), []
+    suite.passing = 1.0
+    for _ in range(2):
+        script, suite.calls = iter([graded("c0", "Service busy, kindly retry later", False)]), 0
+        suite.special["c0"] = lambda case, script=script: next(script, constant(case))
+        suite.days(1)
+        passes.append(suite.calls // 40)
+    assert passes == [2, 1]
+
+
 @pytest.mark.parametrize(("passing", "days"), [(0.66, 1), (0.84, 7)])
 def test_a_fall_is_found_as_soon_after_two_quiet_months(passing, days):
     suite = Steady()
