@@ -11,7 +11,10 @@ from benchmarks.detection.simulation import DAY, HOUR
 
 _SCHEDULES = {"daily": DAY, "hourly": HOUR}
 _MOST_EXTRA = 0.2
-_HARDER = {"after 60 quiet days": {"after": 60}, "on top of the published wobble": {"wobbles": True}}
+_HARDER: dict[str, dict[str, float]] = {
+    "after 60 quiet days": {"after": 60},
+    "on top of the published wobble": {"wobbles": True},
+}
 
 
 def _yearly(name: str, trials: Sequence[Counts], most: float) -> Row:
