@@ -54,7 +54,7 @@ def with_noise(runner: Runner) -> Iterator[Row]:
         for name, scenario, form, count in (
             ("steady cases, the published shared wobble", scenarios.steady, "published", years),
             ("steady cases, bad spells (held out)", scenarios.steady, "spells", years // 3),
-            ("steady cases, a heavy-tailed walk (held out)", scenarios.steady, "wandering", years // 3),
+            ("steady cases, a heavy-tailed walk", scenarios.steady, "wandering", years // 3),
             ("daily and weekly waves of 5 points", scenarios.rhythm, "waves", years // 3),
             ("10 points worse in office hours (held out)", scenarios.rhythm, "office_hours", years // 3),
         ):

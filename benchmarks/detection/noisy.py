@@ -44,7 +44,7 @@ def spells(rng: random.Random) -> Series:
 
 
 def wandering(rng: random.Random) -> Series:
-    """Held out. It moves every hour, in heavy-tailed steps, and days correlate at 0.6."""
+    """It moves every hour, in heavy-tailed steps, and days correlate at 0.6."""
     kept = 0.6 ** (1 / 24)
     step = 0.6 * math.sqrt((1 - kept**2) / 2)
     return _chain(HOUR, rng.gauss(0, 0.6), lambda last: kept * last + step * (rng.expovariate(1) - rng.expovariate(1)))

@@ -64,10 +64,8 @@ class History:
 
     @functools.cached_property
     def shift_variance(self) -> Array:
-        variances = (self.chances * _SHIFTS**2).sum(axis=0)
-        variances = np.where(
-            SHARES & (self._as_published > tuning.CALM), np.maximum(variances, tuning.PUBLISHED**2), variances
-        )
+        least = SHARES * np.where(self._as_published > tuning.CALM, tuning.PUBLISHED, tuning.LEAST_SHIFT)
+        variances = np.maximum((self.chances * _SHIFTS**2).sum(axis=0), least**2)
         if self.is_mixed:  # which moves all channels, and a steady case's odds most
             variances[VARIED] = max(variances[VARIED].max(), tuning.VARIED_IF_MIXED**2)
             variances[UNUSUAL] = max(variances[UNUSUAL], tuning.UNUSUAL_IF_MIXED**2)

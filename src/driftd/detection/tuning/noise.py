@@ -54,6 +54,7 @@ SHORTEST_SPELL = 3  # Fitted: days; until then, tomorrow's pass says as much for
 # Fitted. Shares count as calmer than the published ones once the chance of such shifts is under the first of these.
 # They have shown such shifts from the second; or from the third, in a monitor's first days.
 CALM, SHOWN, SHOWN_EARLY, DAYS_TO_SHOW = 0.1, 0.5, 0.85, 21
+LEAST_SHIFT = 0.11  # Fitted: even then, since noise that moves slowly is learned as jumps and looks calmer than it is
 # Fitted, so that a fall of 30 points pages, and one from 97% to 84% opens within a week. The published noise brings
 # falls like those about twice a year, so a monitor that has shown such noise must show more.
 SURE = 2.0  # sampling errors by which a level must lie beyond a large change
