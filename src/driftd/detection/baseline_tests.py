@@ -157,7 +157,7 @@ class GroupTest(ChangeTest):
             return False
         if self._falls_with_drift(evidence):
             return self._promising(evidence._replace(steady_z=evidence.z - spending.AFTER_DRIFT_MARGIN), information)
-        if family == "pass_rate" and not found and self.noise.may_be_new_kind(self.subject):
+        if family == "pass_rate" and not found and self.noise.look_new(self.subject):
             evidence = evidence._replace(steady_z=evidence.steady_z + spending.NEW_KIND_MARGIN)
         if family != "drift" and self._settled("drift") and evidence.effect < sizes.LEAST_DROP[1]:
             return False  # a small fall would wait for another day anyway

@@ -213,6 +213,6 @@ class Inspection:
             if not frozen[row]:
                 profile = decode_profile(self._screening.profiles[sample.case_id])
                 frozen[row] = growth.is_frozen(profile, self._policy, self._now)
-                if growth.takes_answer(profile, self._policy, self._now):
+                if not frozen[row] and growth.is_rested(profile, self._policy, self._now):
                     joining.append(sample)
         return joining

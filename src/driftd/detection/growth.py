@@ -19,6 +19,6 @@ def is_young(profile: Profile, policy: Policy, now: float) -> bool:
     return len(days) < baselines.YOUNG_DAYS and now < profile.times[0] + baselines.YOUNG_DAYS * policy.day
 
 
-def takes_answer(profile: Profile, policy: Policy, now: float) -> bool:
-    rested = now - profile.times[-1] >= policy.small_after / baselines.ADDED_PER_DAY
-    return rested and not is_frozen(profile, policy, now)
+def is_rested(profile: Profile, policy: Policy, now: float) -> bool:
+    """Is its last answer old enough for another to join?"""
+    return now - profile.times[-1] >= policy.small_after / baselines.ADDED_PER_DAY

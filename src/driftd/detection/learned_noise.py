@@ -81,7 +81,7 @@ class LearnedNoise:
             passes.shift.history.note_spell_tested()
             moved = np.flatnonzero(passes.noisy & (passes.shift.sizes(passes.shift.reach) > Size.WOBBLE))
             leads.update(CHANNELS[channel].signal for channel in moved)
-            if self._look_new(group):
+            if self.look_new(group):
                 leads.add("pass_rate")
             if any(channel not in _GRADES.values() for channel in moved):
                 leads.add("wording")
@@ -96,12 +96,14 @@ class LearnedNoise:
         if (channel := _GRADES.get(evidence.signal)) is None:
             return self._of_drift(passes, evidence, contrasts, margin)
         proved = not margin or passes.count > tuning.NEW_KIND_PASSES
-        if not passes.noisy[channel] or (channel == FAILED and self._look_new(group, proved=proved)):
+        if not passes.noisy[channel] or (channel == FAILED and self.look_new(group, proved=proved)):
             return Size.LARGE
         if group is not passes.overall:
             return self._of_tag(group, passes, evidence, contrasts, margin)
-        at_once = passes.shift.sizes(passes.shift.reach if margin else 0.0, spells=False)
-        return Size(max(at_once[channel], passes.shift.sizes(margin)[channel]))
+        size = passes.shift.sizes(margin)[channel]
+        if margin:  # a large change is worth more samples from further off
+            size = max(size, passes.shift.sizes(passes.shift.reach, spells=False)[channel])
+        return Size(size)
 
     @property
     def is_mixed(self) -> bool:
@@ -110,10 +112,18 @@ class LearnedNoise:
     def is_new_kind(self, group: Subject, evidence: Evidence) -> bool:
         """Is this a fall that no wobble can bring, though it is too slight to be large by its size?"""
         fell = evidence.signal == "pass_rate" and evidence.effect >= tuning.NEW_KIND_FALL
-        return fell and self._look_new(group, proved=True)
+        return fell and self.look_new(group, proved=True)
 
-    def may_be_new_kind(self, group: Subject) -> bool:
-        return self._look_new(group)
+    def look_new(self, group: Subject, *, proved: bool = False) -> bool:
+        """Are the group's failures in this run of a new kind?"""
+        members = set(group.cases)
+        drawn = (
+            *self._samples.of_pass.values(),
+            *(sample for case in group.panel for sample in self._samples.new[case]),
+        )
+        failures = [sample for sample in drawn if not sample.passed and sample.case_id in members]
+        hint = tuning.NEW_KIND_HINT * (tuning.NEW_KIND_LEVEL / tuning.NEW_KIND_HINT) ** self.overspent
+        return len(failures) > 1 and self._failure_kinds().look_new(failures, tuning.NEW_KIND_LEVEL if proved else hint)
 
     def of_case(self, case: Subject) -> CaseNoise:
         passes = next(reversed(self._sets.values()), None)  # of the widest set
@@ -214,21 +224,10 @@ class LearnedNoise:
             if passes.answers > 1 and (shift.sizes()[noisy] > Size.WOBBLE).any():
                 return CONFIRM_AT
         if noisy[FAILED] and (shift.is_seldom[FAILED] or news[FAILED] >= tuning.NEW_KIND_Z):
-            if again and self._look_new(passes.overall):
+            if again and self.look_new(passes.overall):
                 return CONFIRM_AT
-            suspicious = suspicious or self._look_new(passes.overall) or (not again and self._has_strange_failure())
+            suspicious = suspicious or self.look_new(passes.overall) or (not again and self._has_strange_failure())
         return GLANCE_AT if suspicious and passes.count <= GLANCES else 0.0
-
-    def _look_new(self, group: Subject, *, proved: bool = False) -> bool:
-        """Are the group's failures in this run of a new kind?"""
-        members = set(group.cases)
-        drawn = (
-            *self._samples.of_pass.values(),
-            *(sample for case in group.panel for sample in self._samples.new[case]),
-        )
-        failures = [sample for sample in drawn if not sample.passed and sample.case_id in members]
-        hint = tuning.NEW_KIND_HINT * (tuning.NEW_KIND_LEVEL / tuning.NEW_KIND_HINT) ** self.overspent
-        return len(failures) > 1 and self._failure_kinds().look_new(failures, tuning.NEW_KIND_LEVEL if proved else hint)
 
     def _has_strange_failure(self) -> bool:
         """Each such answer counts once, and none does while calls are being wasted."""

@@ -87,15 +87,14 @@ class MarkTest(ChangeTest):
         looks = sorted({max(look, policy.samples) for look in tuning.LOOKS})
         super().__init__(samples, subject, suspicion.cases, level, looks)
         self._skip_seen_samples()
-        self._suspicion, self._beside = suspicion, beside
+        self._suspicion = suspicion
         self.stands_alone = suspicion.beside_known  # a broad change that is found beside it may be only the known one
+        self._beside = () if self.stands_alone else beside
         self.promising = False  # at its last look
 
     def look(self, contrasts: Mapping[str, Contrast], size: int, last: bool) -> bool:
         broad = [each.found["drift"].size for each in self._beside if each is not self and "drift" in each.found]
-        if self.stands_alone:
-            broad = []
-        if Size.LARGE in broad or (not self.stands_alone and any(map(self._is_large_fall, self._beside))):
+        if Size.LARGE in broad or any(map(self._is_large_fall, self._beside)):
             self.found.clear()
             return False
         pairs = list(contrasts.values())
