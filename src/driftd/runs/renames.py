@@ -117,7 +117,7 @@ def move_records(runtime: Runtime, plan: RenamePlan) -> None:
                 continue
             state = monitors.find(tx, old)
             if state and state.baseline_id and not pins.history(tx, name):  # or another process came first
-                rename_monitor(tx, old, name)
+                rename_monitor(tx, old, name, runtime.now())
                 events.add(tx, Event(name, runtime.now(), "monitor.renamed", f"It was called {old}."))
         with database.read() as tx:
             if pins.history(tx, name):
