@@ -46,12 +46,13 @@ class PerformanceCheck:
 
     def __init__(self, state: PerformanceState, subjects: Subjects, source: Source, policy: Policy) -> None:
         self._state, self._source, self._rest = state, source, policy.small_wait / tuning.RESTS_PER_WAIT
+        self._currency = policy.currency
         self._samples = FreshSamples(source, NO_HISTORY, ignore=(), seed=0)
         spread = (cases[:: math.ceil(len(cases) / tuning.PANEL)] for cases in subjects.sets.values() if cases)
         self._panel = list(dict.fromkeys(case for cases in spread for case in cases))
 
     def add_to(self, review: Review, first_pass: Sequence[Sample], known: Sequence[KnownChange]) -> None:
-        if not self._state.usual:
+        if just_read := not self._state.usual:
             self._read_baseline()
         seen = [each for each in first_pass if each.case_id in self._state.usual]
         followed: dict[KnownChange, _RiseTest] = {}
@@ -63,7 +64,7 @@ class PerformanceCheck:
                 followed[each] = self._test(signal, seen, 0.0 if is_open else beyond, free=True, lasting=is_open)
             if False not in own and self._is_suspicious(signal, seen, beyond) and self._may_pay(signal, seen):
                 fresh.append(self._test(signal, seen, beyond))
-        if fresh and not known:
+        if fresh and not (known or just_read):
             self._read_baseline()  # a young one may have grown, but a known rise must not have joined it
         paid = fresh + [
             test
@@ -73,7 +74,7 @@ class PerformanceCheck:
         run_tests(paid, self._samples)
         self._state.paid_at.update((test.signal, self._source.now()) for test in paid)
         review.outcomes.update({each: Outcome(test.risen) for each, test in followed.items() if test.risen is not None})
-        review.found.extend(test.change(self._source.now()) for test in fresh if test.risen)
+        review.found.extend(test.change(self._source.now(), self._currency) for test in fresh if test.risen)
 
     def _test(
         self, signal: str, seen: Sequence[Sample], beyond: float, *, free: bool = False, lasting: bool = False
@@ -137,7 +138,7 @@ class _RiseTest:
         else:
             self._look(final=not self._looks)
 
-    def change(self, now: float) -> ConfirmedChange:
+    def change(self, now: float, currency: str) -> ConfirmedChange:
         signal, state, evidence = self.signal, self._state, self._evidence()
         past = _past_limit(state.usual, signal, evidence)
         cases = tuple(dict.fromkeys(each.case_id for each in evidence))
@@ -157,6 +158,7 @@ class _RiseTest:
             p_value=fisher(state.past[signal], state.answers, sum(past), len(past)),
             large=after >= tuning.RULES[signal].large * before,
             since=now,
+            currency=currency if signal == "cost" else "",
         )
         return ConfirmedChange(finding, signal, effect)
 

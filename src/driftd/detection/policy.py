@@ -25,9 +25,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     baseline_samples: int
     unreliable_below: float
     ignore: Rules = ()
+    currency: str = ""  # of the costs in a finding
 
     @classmethod
-    def of(cls, name: str, monitor: "MonitorConfig") -> "Policy":
+    def of(cls, name: str, monitor: "MonitorConfig", currency: str = "") -> "Policy":
         schedules = monitor.schedule.by_set(name)
         return cls(
             false_alarms_per_year=monitor.false_alarms_per_year,
@@ -42,6 +43,7 @@ class Policy(Struct, frozen=True, kw_only=True):
             baseline_samples=monitor.baseline.samples,
             unreliable_below=monitor.baseline.unreliable_below,
             ignore=monitor.ignore,
+            currency=currency,
         )
 
     @property

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from driftd.answers import Sample, by_case
@@ -13,7 +12,7 @@ from driftd.detection.detector import Detector
 from driftd.detection.policy import Policy
 from driftd.detection.probes.detector import ProbeDetector
 from driftd.errors import UserError
-from driftd.findings import Finding, Kind, Status
+from driftd.findings import Kind, Status
 from driftd.incidents import waits
 from driftd.incidents.assessment import Assessment, assess
 from driftd.incidents.states import ALERTING
@@ -49,7 +48,7 @@ def run_monitor(
     """The caller holds `runtime.exclusive(name)`. A scheduled run names the `slot` that it serves."""
     config, database = runtime.config, runtime.database
     settings = config.monitor(name)
-    policy, started_at = Policy.of(name, settings), runtime.now()
+    policy, started_at = Policy.of(name, settings, config.currency), runtime.now()
     year = str(int(started_at // YEAR))
     with database.read() as tx:
         pinned = read_pinned(tx, name)
@@ -79,7 +78,7 @@ def run_monitor(
         else ProbeDetector(pin.cases, pin.probes, policy, detector_state)
     )
     standing = [each.finding for each in tracked if each.state in ALERTING and each.finding.kind is not Kind.ERRORS]
-    assessment = _in_currency(assess(detector, tracked, context, source), config.currency)
+    assessment = assess(detector, tracked, context, source)
 
     in_doubt = trigger == "related"  # the model has just moved elsewhere, so these answers must not become the normal
     joining = [] if in_doubt else list(assessment.joins_baseline)
@@ -128,18 +127,6 @@ def run_monitor(
 
     runtime.finish(run_id, store)
     return result
-
-
-def _in_currency(assessment: Assessment, currency: str) -> Assessment:
-    """The detector compares costs as plain numbers."""
-
-    def named(finding: Finding) -> Finding:
-        return replace(finding, currency=finding.currency or currency) if finding.signal == "cost" else finding
-
-    for each in assessment.tracked:
-        each.change = replace(each.change, finding=named(each.finding))
-    changes = tuple(replace(each, findings=tuple(map(named, each.findings))) for each in assessment.changes)
-    return replace(assessment, findings=tuple(map(named, assessment.findings)), changes=changes)
 
 
 def _late_baselines(
