@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 import msgspec
@@ -48,7 +49,10 @@ def well_formed(value: Any) -> Any:
     if isinstance(value, list):
         return [well_formed(item) for item in value]
     if isinstance(value, dict):
-        return {well_formed(key): well_formed(item) for key, item in value.items()}
+        formed = copy(value)  # keeps a subclass and its attributes
+        formed.clear()
+        formed.update((well_formed(key), well_formed(item)) for key, item in value.items())
+        return formed
     return value
 
 

@@ -9,7 +9,7 @@ from driftd.answers import Answer, FaultKind, Finish, Request, ToolCall
 from driftd.providers.bodies import Reply
 from driftd.providers.caches import sign_of_replay
 from driftd.providers.details import storable_details
-from driftd.providers.documents import BadDocument, parse
+from driftd.providers.documents import BadDocument, parse, well_formed
 from driftd.providers.failure import Failure
 from driftd.providers.kind import Kind
 from driftd.providers.redaction import Redactor
@@ -50,7 +50,7 @@ def document_in(reply: Reply, kind: Kind) -> Any:
     if not (kind.replies_in_json or reply.stream):
         return reply.text()
     try:
-        document = reply.stream.reply(reply.closed_properly) if reply.stream else parse(reply.text())
+        document = well_formed(reply.stream.reply(reply.closed_properly)) if reply.stream else parse(reply.text())
     except BadDocument as error:
         raise Failure(FaultKind.BAD_REPLY, f"the reply {error}: {_gist(reply)}", temporary=True) from None
     try:

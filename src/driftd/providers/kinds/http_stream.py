@@ -48,7 +48,6 @@ class AppStream(StreamReader):
             if not marked and (expected or not closed_properly):
                 raise broke_off("" if expected else "; if the app sends no such event, set done_path: false")
             self._found.end_marked = None if options.done_path else marked
-        self._found.update(well_formed(self._found))
         self._found[options.answer_path or "@"] = self._answer()
         return self._found
 
@@ -95,8 +94,7 @@ class AppStream(StreamReader):
         telling = len(final) >= _SHORTEST_REPEAT or self._last_piece_ends
         growing = len(earlier) > 1 and earlier[0] != final and all(starmap(_continues, pairwise([*earlier, final])))
         repeated = telling and final.strip() == well_formed("".join(earlier)).strip()
-        answer: str = well_formed(final if growing or repeated else "".join(pieces))
-        return answer
+        return final if growing or repeated else "".join(pieces)
 
 
 def _continues(earlier: str, later: str) -> bool:

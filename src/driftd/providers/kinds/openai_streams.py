@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from driftd.providers.documents import to_text, well_formed
+from driftd.providers.documents import to_text
 from driftd.providers.streams import Event, StreamReader, broke_off
 
 _TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
@@ -94,7 +94,7 @@ class ChatStream(_Stream):
             message.setdefault("tool_calls", []).append(call)
         # A path into the reply may be written for either form.
         choices = [self._choice | {"message": message, "delta": message}] if message or self._choice else []
-        return well_formed(self._reply | {"choices": choices})
+        return self._reply | {"choices": choices}
 
 
 class ResponsesStream(_Stream):
@@ -123,7 +123,7 @@ class ResponsesStream(_Stream):
         output = self._reply.get("output") or self._items
         if self._pieces and not output:  # a gateway that sends the text only once
             output = [{"type": "message", "content": [{"type": "output_text", "text": "".join(self._pieces)}]}]
-        return well_formed(self._reply | {"output": output})
+        return self._reply | {"output": output}
 
 
 def _add_reasoning(blocks: list[dict[str, Any]], part: dict[str, Any]) -> None:
