@@ -14,6 +14,8 @@ from driftd.answers import FaultKind
 Scope = Literal["case", "tag", "overall"]
 PROBES_SIGNAL = "probes"
 PERFORMANCE_SIGNALS = ("latency", "cost", "timeouts")  # drift in how answers come, and not in what they say
+# Of alerts. Users are hurt now: a retired model means that production is down.
+CRITICAL_KINDS = ("regression", "retired")
 
 
 class Status(StrEnum):
@@ -245,9 +247,13 @@ class Finding(Struct, frozen=True, kw_only=True):
         return self.is_of_answers and self.kind is not Kind.JUDGE and self.signal != "floor"
 
     @property
+    def alert_kind(self) -> str:
+        """Its kind, except that a retired model is told apart from other errors."""
+        return "retired" if self.signal == "model_not_found" else self.kind.value
+
+    @property
     def is_critical(self) -> bool:
-        """Users are hurt now. A retired model means that production is down."""
-        return self.kind is Kind.REGRESSION or self.signal == "model_not_found"
+        return self.alert_kind in CRITICAL_KINDS
 
 
 def is_downgrade(before: Iterable[Finding], after: Collection[Finding]) -> bool:

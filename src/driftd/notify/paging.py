@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from driftd.config.models import Receiver
-from driftd.reports.messages import compose, group_of, is_critical, kind_of
+from driftd.findings import CRITICAL_KINDS
+from driftd.reports.messages import compose, group_of, kind_of
 from driftd.runs.notifications import identity_of
 from driftd.runs.related.grouping import SAME_ALERT_SECONDS
 from driftd.store import pages
@@ -48,7 +49,7 @@ def page(database: Database, name: str, receiver: Receiver, service: "Service", 
     if notice.topic == "incident.resolved":
         resolve(own)
     elif notice.topic == "incident.downgraded":
-        critical = [each for each in own if is_critical(each.kind)]
+        critical = [each for each in own if each.kind in CRITICAL_KINDS]
         has_ticket = any(each not in critical and each.message_id != notice.message_id for each in own)
         muted = notice.payload["incident"]["acknowledged_at"] or notice.payload.get("silenced")
         # What goes on needs an alert of its own, unless the page that told of it cannot be resolved.

@@ -9,7 +9,7 @@ import msgspec
 
 from driftd.causes import Causes
 from driftd.commands import command
-from driftd.findings import Finding, Kind
+from driftd.findings import CRITICAL_KINDS, Finding, Kind
 from driftd.reports.advice import remedies
 from driftd.reports.causes import sentences
 from driftd.reports.findings import summary
@@ -33,7 +33,7 @@ _PREFIXES = {
     "incident.downgraded": "Downgraded: ",
     "incident.resolved": "Resolved: ",
 }
-_TONES: dict[str, Tone] = {"regression": "failure", "retired": "failure", "ok": "info", "suspected": "info"}
+_TONES: dict[str, Tone] = {**dict.fromkeys(CRITICAL_KINDS, "failure"), "ok": "info", "suspected": "info"}
 # Every service has its own markup and its own way to escape it, but none acts on these lookalikes.
 _LOOKALIKES = str.maketrans("@<>[]*`~|\\#", "＠‹›［］∗ˋ∼¦＼＃")
 # Where a link, an HTML entity, an emoji code or emphasis would form.
@@ -59,14 +59,9 @@ def kind_of(notice: Notice) -> tuple[str, str]:
     if notice.topic == RUN_REPORT:
         return notice.topic, notice.payload["run"]["status"]
     news = _news(notice)
-    if any(finding.is_critical and finding.kind is Kind.ERRORS for finding in news):
+    if any(finding.alert_kind == "retired" for finding in news):
         return notice.topic, "retired"
     return notice.topic, news[0].kind.value if news else notice.payload["incident"]["kind"]
-
-
-def is_critical(kind: str) -> bool:
-    """Of the kinds that `kind_of` gives."""
-    return _TONES.get(kind) == "failure"
 
 
 def group_of(notice: Notice) -> str:
