@@ -30,7 +30,7 @@ def write_history(config: Path, days: int) -> None:
     answer = Answer("An answer of some length, as it goes on. " * 10, model="some-model", latency=0.5)
     cases = [CaseResult(case, 1, 0, 0, False) for case in CASES]
     with Runtime(load_config(config)) as runtime, runtime.database.write() as tx:
-        monitors.ensure(tx, "support", 0.0)
+        monitors.lock(tx, "support", 0.0)
         for hours_ago in range(days * 24, 0, -1):
             at = time.time() - hours_ago * 3600
             result = RunResult(

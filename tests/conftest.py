@@ -1,7 +1,7 @@
 import structlog
 
 from tests.support.fleet import fleet  # noqa: F401
-from tests.support.postgres import database_url, postgres, postgres_url  # noqa: F401
+from tests.support.postgres import database_url, meanwhile, postgres, postgres_url  # noqa: F401
 from tests.support.project import project, provider  # noqa: F401
 
 # By default it prints, and a daemon in a thread would then spoil the output of a command.

@@ -67,7 +67,8 @@ def record_frozen_baseline(project: Project) -> None:
         tallies, stored = baselines.tallies(tx, first.baseline_id), baselines.profiles(tx, first.baseline_id)
         found = [(case_id, tallies[case_id], stored[case_id]) for case_id in tallies]
         for name in project.names[1:]:
-            state, working = monitors.ensure(tx, name, now), read_working(runtime.config, name)
+            monitors.lock(tx, name, now)
+            state, working = monitors.get(tx, name), read_working(runtime.config, name)
             pin_id = pins.add(tx, name, working.pin, working.files)
             pins.adopt(tx, name, pin_id, Provenance(author="benchmark", reason=""), now)
             baseline = baselines.start(tx, name, pin_id, "", now)

@@ -4,8 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from driftd.config.loading import load_config
 from driftd.daemon.due_work import monitors_with_work, run_due_work
 from driftd.runs import slots
+from driftd.runs.run import NoCanaryError
 from driftd.store import counters, incidents, monitors, runs
 
 HOUR = 3600.0
@@ -88,6 +90,19 @@ def test_an_inconclusive_run_does_not_put_off_the_deadline(start, provider):
     provider.answer = lambda *_: 500
     day.at(2)
     assert day.read(monitors.sets_of, "support")["canary"].verdict_deadline == deadline
+
+
+def test_a_skipped_run_does_not_bring_back_a_schedule_that_was_removed_meanwhile(start, project, monkeypatch):
+    day = start()
+
+    def reload_and_skip(*_, **__):
+        project.save(schedule={"full": "0 2 * * *"})
+        slots.align(day.runtime.database, load_config(project.folder), day.time)
+        raise NoCanaryError("the pin has no canary case")
+
+    monkeypatch.setattr("driftd.daemon.due_work.run_monitor", reload_and_skip)
+    day.at(1)
+    assert day.read(monitors.sets_of, "support")["canary"].next_due_at is None
 
 
 def test_no_baseline_is_recorded_when_that_is_turned_off(start, provider):

@@ -66,7 +66,7 @@ def test_concurrent_writers_lose_nothing(store, database_url):
         with closing(Database(database_url)) as own:
             for _ in range(15):
                 with own.write() as tx:
-                    monitors.ensure(tx, "support", 0)  # a read, and then a write
+                    monitors.lock(tx, "support", 0)  # a read, and then a write
                     add_call(tx)
 
     with ThreadPoolExecutor(4) as pool:
@@ -114,7 +114,8 @@ def test_a_run_that_a_dead_process_left_is_marked_interrupted(runtime):
 
 
 def test_of_two_outcomes_that_began_from_one_state_only_the_first_is_stored(store):
-    seen = store.write_with_retry(lambda tx: monitors.ensure(tx, "support", 0))
+    store.write_with_retry(lambda tx: monitors.lock(tx, "support", 0))
+    seen = store.read_with_retry(lambda tx: monitors.get(tx, "support"))
     store.write_with_retry(lambda tx: monitors.advance(tx, seen, status="ok"))
     with pytest.raises(SupersededError):
         store.write_with_retry(lambda tx: monitors.advance(tx, seen, status="drift"))

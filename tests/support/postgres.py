@@ -5,12 +5,15 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from tests.support.project import free_port
+
+WAITING = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pg_blocking_pids(pid) <> '{}'"
 
 
 class Postgres:
@@ -67,6 +70,23 @@ def postgres_url(postgres):
     # Its files are removed faster now than once they have reached the disk.
     with psycopg.connect(postgres.url("postgres"), autocommit=True) as connection:
         connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@pytest.fixture
+def meanwhile(postgres_url):
+    """Start work in another thread. Return its future once it has ended, or waits for a lock in PostgreSQL."""
+    with psycopg.connect(postgres_url, autocommit=True) as observer, ThreadPoolExecutor() as pool:
+
+        def waiting():
+            return observer.execute(WAITING).fetchone()[0]
+
+        def start(work, *arguments):
+            before, future = waiting(), pool.submit(work, *arguments)
+            while not future.done() and waiting() <= before:
+                wait([future], timeout=0.002)
+            return future
+
+        yield start
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

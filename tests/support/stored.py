@@ -16,7 +16,7 @@ def add_run(runtime, at, monitor="support", texts=("Hello",), announce=False, ki
         id=runs.new_id(at), monitor=monitor, status=Status.OK, started_at=at, finished_at=at, cases=[], **counts
     )
     with runtime.database.write() as tx:
-        monitors.ensure(tx, monitor, at)
+        monitors.lock(tx, monitor, at)
         runs.start(tx, result.id, monitor, at, kind=kind, case_set="full", trigger="request")
         runs.add_samples(tx, result.id, "first", [Sample("c0", at, Answer(text), True) for text in texts])
         runs.finish(tx, result, **values)

@@ -1,10 +1,12 @@
 """Markers and silences, from the command line, the API and the metrics."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from driftd.runs import markers
 from driftd.store.events import MARKER
 
 
@@ -71,10 +73,23 @@ def test_the_api_marks_and_the_metrics_keep_the_latest_few(serve, provider, data
     assert series(web, "marker_timestamp_seconds") == []
 
 
-def test_a_form_that_is_posted_twice_marks_once(web):
+def test_a_form_that_is_posted_twice_marks_once(web, monkeypatch):
     web.act("baseline")
     form = {"text": "deploy", "run": re.search('name="run" value="(.+?)"', web.page("/monitors/support"))[1]}
-    assert len({web.post("/monitors/support/mark", data=form).headers["location"] for _ in range(2)}) == 1
+    mark, second = markers.mark, []
+
+    def click():
+        return web.post("/monitors/support/mark", data=form).headers["location"]
+
+    def mark_and_click_again(*arguments):
+        monkeypatch.setattr(markers, "mark", mark)
+        second.append(pool.submit(click))
+        wait(second, timeout=0.2)  # it has to wait for the first
+        return mark(*arguments)
+
+    monkeypatch.setattr(markers, "mark", mark_and_click_again)
+    with ThreadPoolExecutor(1) as pool:
+        assert click() == second[0].result() == click()
     assert web.outcome(form["run"])["status"] == "ok"
     assert [each["type"] for each in web.get("/api/v1/monitors/support/events").json()["events"]].count(MARKER) == 1
 

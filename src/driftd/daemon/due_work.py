@@ -139,15 +139,16 @@ def _first_baseline(runtime: Runtime, state: MonitorState) -> None:
 
 
 def _scheduled_run(runtime: Runtime, name: str, case_set: CaseSet, slot: float) -> None:
-    schedule = runtime.config.monitor(name).schedule.by_set(name).get(case_set)
-    if schedule is None:  # removed by a reload that the store has yet to hear of
-        return
+    if case_set not in runtime.config.monitor(name).schedule.by_set(name):
+        return  # removed by a reload that the store has yet to hear of
     try:
         _log_result("run finished", run_monitor(runtime, name, case_set, "schedule", slot=slot))
     except NoCanaryError as error:
         log.error("run skipped", problems=error.problems)
         with runtime.database.write() as tx:
-            slots.serve_slot(tx, name, case_set, schedule, slot, runtime.now())
+            monitors.lock(tx, name, runtime.now())
+            if schedule := slots.schedule_in_force(tx, name, case_set):
+                slots.serve_slot(tx, name, case_set, schedule, slot, runtime.now())
 
 
 def _recheck(runtime: Runtime, name: str, case_set: CaseSet) -> None:

@@ -132,7 +132,8 @@ def _replace_baseline(
     prepared = prepare(runtime, name, working.pin, decision, meter, progress)
     pin, working = prepared.pin, dataclasses.replace(working, pin=prepared.pin)
     with database.write() as tx:
-        state = monitors.ensure(tx, name, started_at)
+        monitors.lock(tx, name, started_at)
+        state = monitors.get(tx, name)
         decision = as_seen(tx, name, decision)
         standing = require_consent(tx, name, decision)
         previous = read_pinned(tx, name) if state.baseline_id is not None else None
@@ -222,7 +223,7 @@ def _replace_baseline(
             store_findings(tx, config, result, None, *assess_failed_baseline(live, faults, policy, run_id, now))
         runs.finish(tx, result, evidence=recording.usable)
 
-    runtime.finish(run_id, store)
+    runtime.finish(name, run_id, store)
     return result
 
 

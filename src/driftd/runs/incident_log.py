@@ -165,7 +165,7 @@ def acknowledge(
     runtime.config.monitor(name)
     now, actor = runtime.now(), printable(actor)
     with runtime.database.write() as tx:
-        monitors.lock(tx, name)
+        monitors.lock(tx, name, now)
         standing = incidents.still_open(tx, name)
         if shown is not None:
             standing = [incident for incident in standing if incident.id == shown[0]]

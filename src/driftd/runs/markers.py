@@ -35,7 +35,7 @@ def mark(runtime: Runtime, name: str, text: str, author: str, ago: float = 0.0) 
     now = runtime.now()
     marker = Marker(name, storable(text, LONGEST_TEXT), now - ago, printable(author))
     with runtime.database.write() as tx:
-        monitors.ensure(tx, name, now)
+        monitors.lock(tx, name, now)
         events.add(tx, Event(name, marker.at, MARKER, marker.text, marker.author))
     return marker
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -103,26 +104,26 @@ def _findings(tx: Connection, state: MonitorState) -> str | None:
 
 def move_records(runtime: Runtime, plan: RenamePlan) -> None:
     """Make the planned moves, but for those whose old name is in use. These stay in the plan."""
-    from driftd.store.renaming import rename_monitor
-
     database = runtime.database
     for name, old in list(plan.moves.items()):
-        with (
-            suppress(BusyError),
-            runtime.locks.hold(lock_of(old)),
-            runtime.locks.hold(lock_of(name)),
-            database.write() as tx,
-        ):
-            if not database.is_sqlite and replicas.is_watched(tx, old):
-                continue
-            state = monitors.find(tx, old)
-            if state and state.baseline_id and not pins.history(tx, name):  # or another process came first
-                rename_monitor(tx, old, name, runtime.now())
-                events.add(tx, Event(name, runtime.now(), "monitor.renamed", f"It was called {old}."))
+        with suppress(BusyError), runtime.locks.hold(lock_of(old)), runtime.locks.hold(lock_of(name)):
+            # It writes to every table, so it can lose a deadlock with work that locks no monitor, such as delivery.
+            database.write_with_retry(partial(_move, runtime, old, name))
         with database.read() as tx:
             if pins.history(tx, name):
                 del plan.moves[name], plan.on_hold[name]
     runtime.on_hold = dict(plan.on_hold)
+
+
+def _move(runtime: Runtime, old: str, name: str, tx: Connection) -> None:
+    from driftd.store.renaming import rename_monitor
+
+    if not runtime.database.is_sqlite and replicas.is_watched(tx, old):
+        return
+    state = monitors.find(tx, old)
+    if state and state.baseline_id and not pins.history(tx, name):  # or another process came first
+        rename_monitor(tx, old, name, runtime.now())
+        events.add(tx, Event(name, runtime.now(), "monitor.renamed", f"It was called {old}."))
 
 
 def follow_renames_now(runtime: Runtime) -> list[str]:
@@ -150,8 +151,8 @@ def retire(runtime: Runtime, name: str, author: str, reason: str) -> list[int]:
         raise UserError(f"{name}: retiring needs a reason; it is kept in the monitor's history")
     try:
         with runtime.locks.hold(lock_of(name), _LONGEST_WAIT_SECONDS), runtime.database.write() as tx:
-            state, now = monitors.find(tx, name), runtime.now()
-            if state is None or state.baseline_id is None:
+            monitors.lock(tx, name, now := runtime.now())
+            if (state := monitors.get(tx, name)).baseline_id is None:
                 raise UserError(f"{name}: no monitor of this name has a baseline, so there is nothing to retire")
             closed = end_findings(tx, runtime.config, name, author, reason, now, retired=True)
             cleared = dict.fromkeys(("pin_id", "baseline_id", "source_digest", "status", "candidate"))

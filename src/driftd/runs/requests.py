@@ -71,7 +71,7 @@ def request(
     """
     # Through JSON, so that it equals what is read back.
     data = msgspec.json.decode(msgspec.json.encode(action))
-    monitors.lock(tx, monitor)  # or two clicks at once would both find nothing to join
+    monitors.lock(tx, monitor, now)  # or two clicks at once would both find nothing to join
     if run_id and is_known(tx, run_id):
         return run_id
     if join and (same := [each for each in requests.unfinished(tx, monitor) if each.action == data]):

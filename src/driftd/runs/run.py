@@ -125,7 +125,7 @@ def run_monitor(
         _store_case_health(tx, pinned, known_health, source.drawn, outage=not assessment.has_verdict)
         _store_verdict(tx, config, pinned, result, assessment, source.drawn, slot)
 
-    runtime.finish(run_id, store)
+    runtime.finish(name, run_id, store)
     return result
 
 

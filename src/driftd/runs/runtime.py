@@ -54,7 +54,7 @@ class Runtime:
             raise UserError(reason)
         with self.locks.hold(lock_of(name), wait):
             with self.database.write() as tx:
-                monitors.ensure(tx, name, self.now())
+                monitors.lock(tx, name, self.now())
                 self._tidy(tx, name)
             try:
                 yield
@@ -68,9 +68,15 @@ class Runtime:
         if self.locks.was_lost(lock_of(name)):
             raise SupersededError(f"{name}: another process took over while this one was cut off from the database")
 
-    def finish(self, run_id: str, store: Callable[[Connection], None]) -> None:
+    def finish(self, name: str, run_id: str, store: Callable[[Connection], None]) -> None:
         """Store a run's outcome once, though the database fails for a while, or commits and then cannot say so."""
-        self.database.write_with_retry(lambda tx: None if runs.is_finished(tx, run_id) else store(tx))
+
+        def store_once(tx: Connection) -> None:
+            monitors.lock(tx, name, self.now())
+            if not runs.is_finished(tx, run_id):
+                store(tx)
+
+        self.database.write_with_retry(store_once)
 
     def _tidy(self, tx: Connection, name: str) -> None:
         self.bills.of(name).store(tx, self.now())

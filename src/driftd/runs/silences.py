@@ -34,8 +34,7 @@ def silence(runtime: Runtime, names: Sequence[str], seconds: float, author: str,
     made = []
     with runtime.database.write() as tx:
         for name in sorted(set(names)):
-            monitors.ensure(tx, name, now)
-            monitors.lock(tx, name)
+            monitors.lock(tx, name, now)
             end_if_expired(tx, config, name, now)
             earlier = silences.find(tx, name)
             made.append(Silence(name, earlier.since if earlier else now, now + seconds, author, reason))
@@ -51,7 +50,7 @@ def unsilence(runtime: Runtime, names: Sequence[str], author: str) -> list[Silen
     with runtime.database.write() as tx:
         for name in sorted(set(names)):
             config.monitor(name)
-            monitors.lock(tx, name)
+            monitors.lock(tx, name, now)
             if found := silences.find(tx, name):
                 _end(tx, config, found, printable(author), now)
                 ended.append(found)
@@ -66,7 +65,7 @@ def end_expired(runtime: Runtime) -> None:
         names = silences.expired(tx, now)
     for name in names:
         with runtime.database.write() as tx:
-            monitors.lock(tx, name)
+            monitors.lock(tx, name, now)
             end_if_expired(tx, runtime.config, name, now)
 
 

@@ -45,8 +45,7 @@ def align(database: Database, config: Config, now: float, leave: Collection[str]
     if changes:
         with database.write() as tx:
             for (name, case_set), new in sorted(changes.items()):
-                monitors.ensure(tx, name, now)
-                monitors.lock(tx, name)
+                monitors.lock(tx, name, now)
                 if monitors.sets_of(tx, name).get(case_set) != stored.get((name, case_set)):
                     continue  # another process came first, and its slot may have been served already
                 monitors.update_set(

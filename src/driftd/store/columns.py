@@ -89,7 +89,10 @@ def upsert(tx: Connection, table: Table, rows: Sequence[dict[str, Any]], *, add:
 def _upsert_statement(dialect: str, table: Table, changing: tuple[str, ...], add: bool) -> Executable:
     insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
     changes = {name: table.c[name] + insert.excluded[name] if add else insert.excluded[name] for name in changing}
-    statement: Executable = insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changes)
+    on_conflict = (
+        functools.partial(insert.on_conflict_do_update, set_=changes) if changes else insert.on_conflict_do_nothing
+    )
+    statement: Executable = on_conflict(index_elements=table.primary_key.columns)
     return statement
 
 

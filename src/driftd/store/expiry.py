@@ -86,5 +86,6 @@ def _expired(tx: Connection, before: float) -> ColumnElement[bool]:
 
 
 def _remove(tx: Connection, key: Column[Any], condition: ColumnElement[bool], limit: int = _ROWS) -> int:
-    batch: Select[Any] = select(key).where(condition).limit(limit)
+    """A row that is being changed is left for the next time: it may be about to be needed."""
+    batch: Select[Any] = select(key).where(condition).limit(limit).with_for_update(skip_locked=True)
     return tx.execute(key.table.delete().where(key.in_(tx.scalars(batch).all()))).rowcount

@@ -141,16 +141,18 @@ def find(tx: Connection, name: str) -> MonitorState | None:
     return first_record(tx, MonitorState, _STATES.where(states.c.name == name))
 
 
-def ensure(tx: Connection, name: str, now: float) -> MonitorState:
-    if state := find(tx, name):
-        return state
-    upsert(tx, monitors, [{"name": name, "first_seen_at": now, "retry_at": None}], keep="first_seen_at")
+def get(tx: Connection, name: str) -> MonitorState:
     return records(tx, MonitorState, _STATES.where(states.c.name == name))[0]
 
 
-def lock(tx: Connection, name: str) -> None:
-    """Wait for other transactions that change the monitor, and keep later ones waiting until this one ends."""
-    tx.execute(select(monitors.c.name).where(monitors.c.name == name).with_for_update())
+def lock(tx: Connection, name: str, now: float) -> None:
+    """Wait for other transactions that change the monitor, and keep later ones waiting until this one ends.
+
+    Its row is created if need be. Lock before reading what a change rests on, and before writing anything else.
+    Lock several monitors in the order of their names.
+    """
+    while tx.scalar(select(monitors.c.name).where(monitors.c.name == name).with_for_update()) is None:
+        upsert(tx, monitors, [{"name": name, "first_seen_at": now}], keep="first_seen_at")
 
 
 def all_states(tx: Connection) -> dict[str, MonitorState]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from sqlalchemy import Column, Connection, Table, Text
 
-from driftd.store.columns import SERVER_TIME, Json, metadata
+from driftd.store.columns import SERVER_TIME, Json, metadata, upsert
 
 LEASE_SECONDS = 5.0
 
@@ -58,9 +58,7 @@ def take(tx: Connection, provider: str) -> tuple[Line, float]:
     """The line, locked until the transaction ends, and the time."""
     touch = permits.update().where(permits.c.provider == provider).values(provider=provider)
     while (row := tx.execute(touch.returning(permits.c.line, SERVER_TIME)).first()) is None:
-        from sqlalchemy.dialects.postgresql import insert
-
-        tx.execute(insert(permits).on_conflict_do_nothing(), {"provider": provider, "line": Line()})
+        upsert(tx, permits, [{"provider": provider, "line": Line()}], keep="line")
     return row[0], row[1]
 
 

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from driftd.store.counters import spending
-from driftd.store.monitors import ensure, lock, monitors, update
+from driftd.store.monitors import lock, monitors, update
 from driftd.store.replicas import versions
 from driftd.store.schema import metadata
 
@@ -12,8 +12,7 @@ def rename_monitor(tx: Connection, old: str, new: str, now: float) -> None:
     """`new` must never have had a baseline. What it has logged is kept, and its state gives way to the old one's."""
     # A daemon that has reloaded may be creating the new name right now. The locks put it before or after.
     for name in sorted((old, new)):
-        ensure(tx, name, now)
-        lock(tx, name)
+        lock(tx, name, now)
     # `versions` describes config files, not the record.
     tables = [table for table in metadata.sorted_tables if "monitor" in table.c and table is not versions]
     for table in reversed(tables):

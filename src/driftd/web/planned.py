@@ -1,5 +1,6 @@
 """Markers and silences, in the API and from the monitor's page."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,10 +76,12 @@ def list_silences(visit: Visiting) -> Response:
 def mark_from_page(visit: Visiting, name: MonitorName, form: Form) -> Response:
     """The form names the run that it starts, so a second click marks nothing."""
     run_id = form["run"] if re.fullmatch("[0-9a-f]{16}", form.get("run", "")) else None
-    with visit.runtime.database.read() as tx:
-        repeated = run_id is not None and is_known(tx, run_id)
-    if not repeated:
-        _, run_id = _mark(visit, name, MarkRequest(form.get("text", ""), form.get("ago") or "0s"), "browser", run_id)
+    asked = MarkRequest(form.get("text", ""), form.get("ago") or "0s")
+    with visit.runtime.locks.hold(f"marking:{name}", math.inf):  # the first click may still be under way
+        with visit.runtime.database.read() as tx:
+            repeated = run_id is not None and is_known(tx, run_id)
+        if not repeated:
+            _, run_id = _mark(visit, name, asked, "browser", run_id)
     return redirect(visit.url("runs", run_id) if run_id else visit.url("monitors", name))
 
 

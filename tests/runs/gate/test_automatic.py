@@ -4,7 +4,10 @@ import time
 
 import pytest
 
+from driftd.runs.gate import automatic
 from driftd.runs.gate.automatic import gate_candidate
+from driftd.runs.working.candidates import note_working
+from driftd.runs.working.files import read_working
 from driftd.store import events, incidents, monitors, pins
 from tests.support.edits import EDITED, candidate_says, pin
 from tests.support.stored import add_finding, end_findings
@@ -41,6 +44,20 @@ def test_an_inconclusive_gate_is_tried_again_much_later(edited, provider):
     state, _ = attend(edited)
     assert state.candidate.gate_status is None
     assert state.retry_at > time.time() + 3000
+
+
+def test_an_edit_that_comes_as_a_gate_begins_does_not_wait_in_its_place(edited, monkeypatch):
+    plan_gate = automatic.plan_gate
+
+    def edit_and_plan(*arguments):
+        edited.write("prompt.txt", "Be brief.")
+        with edited.runtime() as other:
+            note_working(other, "support", read_working(other.config, "support"))
+        return plan_gate(*arguments)
+
+    monkeypatch.setattr(automatic, "plan_gate", edit_and_plan)
+    state, _ = attend(edited)
+    assert (state.candidate.gate_status, state.retry_at) == (None, None)
 
 
 def test_auto_accept_takes_a_passing_candidate_with_its_gates_result(edited):

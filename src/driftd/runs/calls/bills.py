@@ -2,12 +2,12 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from sqlalchemy import Connection
 
 from driftd.config.schedule import DAY
-from driftd.store import counters
+from driftd.store import counters, monitors
 from driftd.store.counters import Spent
 from driftd.store.database import unless_stored
 
@@ -22,7 +22,7 @@ class Bill:
         self.counts: defaultdict[tuple[str, str], float] = defaultdict(float)
         self.spending: defaultdict[str, Spent] = defaultdict(Spent)
 
-    def store(self, tx: Connection, now: float, locking: Iterable[str] = ()) -> None:
+    def store(self, tx: Connection, now: float, locking: Collection[str] = ()) -> None:
         """Also locks these accounts, in the same statement, so that all transactions take theirs in one order."""
         with self.guard:
             counts, self.counts = self.counts, defaultdict(float)
@@ -39,8 +39,10 @@ class Bill:
                     total.cost += spent.cost
 
         unless_stored(tx, put_back)
-        counters.spend(tx, int(now // DAY), {account: Spent() for account in locking} | spending)
-        counters.add(tx, self._monitor, counts)
+        if counts or spending or locking:
+            monitors.lock(tx, self._monitor, now)  # always before the accounts, which monitors share
+            counters.spend(tx, int(now // DAY), {account: Spent() for account in locking} | spending)
+            counters.add(tx, self._monitor, counts)
 
 
 class Bills:

@@ -41,13 +41,14 @@ def gate_candidate(runtime: Runtime, name: str) -> None:
     wait = min(max(_SHORTEST_WAIT, runtime.now() - candidate.since), _LONGEST_WAIT)
     status = candidate.gate_status
     if status is None:
-        _put_off(runtime, name, wait)  # first, so that a crash does not buy the gate again at every start
+        # First, so that a crash does not buy the gate again at every start.
+        _put_off(runtime, name, wait, candidate.digest)
         status = run_gate(runtime, config, plan, caller)[0].status
     if status != Status.OK or not config.monitor(name).gate.auto_accept:
         return
     with runtime.database.read() as tx:
         obstacle = _obstacle(tx, name, working)
-    _put_off(runtime, name, _HELD_WAIT if obstacle else wait)
+    _put_off(runtime, name, _HELD_WAIT if obstacle else wait, candidate.digest)
     if obstacle:
         _log_held(runtime, name, candidate.since, f"The candidate passed its gate, but waits: {obstacle}.")
     else:
@@ -61,9 +62,13 @@ def _log_held(runtime: Runtime, name: str, since: float, message: str) -> None:
             events.add(tx, Event(name, runtime.now(), "candidate.held", message))
 
 
-def _put_off(runtime: Runtime, name: str, seconds: float) -> None:
+def _put_off(runtime: Runtime, name: str, seconds: float, digest: str | None = None) -> None:
+    """A candidate that has taken the place of the one with this `digest` does not inherit its wait."""
     with runtime.database.write() as tx:
-        monitors.update(tx, name, retry_at=runtime.now() + seconds)
+        monitors.lock(tx, name, runtime.now())
+        candidate = monitors.get(tx, name).candidate
+        if candidate is None or digest in (None, candidate.digest):
+            monitors.update(tx, name, retry_at=runtime.now() + seconds)
 
 
 def _obstacle(tx: Connection, name: str, working: Working) -> str:

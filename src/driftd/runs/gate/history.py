@@ -45,6 +45,7 @@ def verdict_line(result: RunResult) -> str:
 
 
 def record(tx: Connection, result: RunResult) -> None:
+    """The caller has locked the monitor's row, or a newer candidate, noted just now, would be overwritten."""
     name, now, details = result.monitor, result.finished_at, details_of(result)
     base = f"the baseline of {details.base}" if details.against == "baseline" else details.base
     message = f"Gated a change of {what_changed(details)} against {base}: {result.status}."
@@ -52,9 +53,7 @@ def record(tx: Connection, result: RunResult) -> None:
     if trade_off := details.trade_off:
         message = f"Let the gate's regression through: {trade_off.reason}"
         events.add(tx, Event(name, now, "gate.trade_off", message, trade_off.author, result.id))
-    monitors.lock(tx, name)  # or a newer candidate, noted just now, would be overwritten
-    state = monitors.find(tx, name)
-    candidate = state.candidate if state else None
+    candidate = monitors.get(tx, name).candidate
     # A preview that passed must not have its edit accepted by the daemon before it is deployed.
     decisive = result.status != Status.INCONCLUSIVE and not details.preview
     if candidate and candidate.digest == details.candidate_digest and decisive:

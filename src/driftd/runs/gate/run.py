@@ -113,7 +113,7 @@ def run_gate(runtime: Runtime, config: Config, plan: Plan, caller: Caller) -> li
             runs.finish(tx, result, evidence=result.details["trade_off"] is not None)
             history.record(tx, result)
 
-    runtime.finish(run_ids[0], store)
+    runtime.finish(name, run_ids[0], store)
     return results
 
 

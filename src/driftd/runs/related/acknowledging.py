@@ -28,7 +28,7 @@ def acknowledge_change(
         if revision is not None and not 1 <= revision <= latest:
             raise UserError(f"change {change_id} has no revision {revision}; its latest is {latest}")
         for name in sorted({each.monitor for each in members}):
-            monitors.lock(tx, name)
+            monitors.lock(tx, name, now)
         standing = [each for each in onsets.of_change(tx, change_id) if each.ended_at is None]
         if not standing:
             raise UnseenChangeError(f"change {change_id} has no open incident, so nothing was acknowledged")

@@ -16,8 +16,8 @@ def note_working(runtime: Runtime, name: str, working: Working) -> Candidate | N
     """Store that the working files differ from the pin, or no longer do. Return the candidate, if they differ."""
     now, digest = runtime.now(), working.pin.digest()
     with runtime.database.write() as tx:
-        monitors.lock(tx, name)  # replicas notice an edit at the same moment
-        state = monitors.ensure(tx, name, now)
+        monitors.lock(tx, name, now)  # replicas notice an edit at the same moment
+        state = monitors.get(tx, name)
         if state.pin_id is None:
             return None
         if not working.complete:

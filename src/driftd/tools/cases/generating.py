@@ -60,9 +60,9 @@ def generate_cases(
     """Appends the cases that it keeps. Before the first baseline, the working files stand in for the pin."""
     check_connections(runtime.config, [name])
     placement = Placement(runtime.config, name, file)
-    with runtime.database.write() as tx:
-        state = monitors.ensure(tx, name, runtime.now())
-        pin = placement.pin if state.pin_id is None else pins.content(tx, state.pin_id)
+    with runtime.database.read() as tx:
+        state = monitors.find(tx, name)
+        pin = pins.content(tx, state.pin_id) if state and state.pin_id else placement.pin
     pin = replace(pin, cases=placement.pin.cases)
     if not pin.prompt.strip() and not pin.knowledge:
         raise UserError(f"{name}: has no prompt, and scenarios are written from the prompt")

@@ -8,7 +8,7 @@ from driftd.commands import command
 from driftd.errors import UserError
 from driftd.runs.runtime import Runtime
 from driftd.stats.kappa import cohens_kappa
-from driftd.store import reviews
+from driftd.store import monitors, reviews
 from driftd.store.reviews import Agreement, Item, Verdicts
 from driftd.text import excerpt
 from driftd.tools.review.drawing import WEEK, draw
@@ -36,8 +36,11 @@ def record_all(runtime: Runtime, grades: Mapping[int, bool], reviewer: str) -> l
     reviewer = excerpt(reviewer)
     graded = []
     with runtime.database.write() as tx:
+        known = {each: found.monitor for each in grades if 0 < each < 2**63 and (found := reviews.find(tx, each))}
+        for monitor in sorted(set(known.values())):
+            monitors.lock(tx, monitor, runtime.now())  # or each of two reviewers would leave out the other's grade
         for review_id, passed in sorted(grades.items()):
-            item = reviews.verdicts(tx, review_id) if 0 < review_id < 2**63 else None
+            item = reviews.verdicts(tx, review_id) if review_id in known else None
             if item is None:
                 raise UserError(f"there is no review item {review_id}; `{command('review', '--json')}` lists them")
             if item.reviewer not in (None, reviewer):
