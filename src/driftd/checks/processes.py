@@ -18,6 +18,7 @@ from driftd.checks.worker import HEADER, IDLE_SECONDS, framed
 
 START_SECONDS = 60
 GRACE_SECONDS = 2  # for a job that has switched off its own alarm
+_DYING_SECONDS = 2  # its status says which limit it reached, and a busy machine is slow to give it
 
 Result = TypeVar("Result")
 
@@ -76,7 +77,7 @@ class _Worker:
                 os.killpg(self.process.pid, signal.SIGKILL)
         self.channel.close()
         with suppress(subprocess.TimeoutExpired):
-            return self.process.wait(0.1)
+            return self.process.wait(_DYING_SECONDS)
         return -signal.SIGKILL
 
 
