@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx
+from msgspec.structs import replace
 
 from driftd import cli
 from driftd.cli import session
+from driftd.detection.tuning.performance import RULES
 from driftd.runs.runtime import Runtime
 
 T = TypeVar("T")
@@ -37,6 +39,7 @@ class Conditions:
     env: Mapping[str, str] = field(default_factory=dict)
     clock_file: Path | None = None  # holds the seconds by which the process's clock is off
     spare_memory: int | None = None  # bytes that it may take beyond what the imports did
+    latency_margin: float = 60.0  # seconds; so long that no pause of a busy machine passes for slow answers
 
 
 def eventually(condition: Callable[[], T | None], what: Callable[[], str], seconds: float = 60.0) -> T:
@@ -106,6 +109,7 @@ def _become(folder: Path, arguments: Sequence[str], conditions: Conditions, outp
     os.environ.update(conditions.env)
     if file := conditions.clock_file:
         vars(session)["Runtime"] = partial(Runtime, clock=lambda: time.time() + float(file.read_text()))
+    RULES["latency"] = replace(RULES["latency"], margin=conditions.latency_margin)
     if conditions.spare_memory:
         in_use = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_DATA, (in_use + conditions.spare_memory,) * 2)

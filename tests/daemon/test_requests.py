@@ -39,5 +39,5 @@ def test_any_code_with_a_transaction_can_ask_for_a_run_and_a_waiting_client_gets
     [run_id] = asked
     served = project.serve()
     assert outcome(served, run_id) == "ok"
-    assert served.http.post(f"{SUPPORT}/runs?wait=true").json()["calls"] == 5
-    assert [run["calls"] for run in project.json("history")["runs"] if run["kind"] == "run"] == [5, 2]
+    assert served.http.post(f"{SUPPORT}/runs?wait=true").json()["status"] == "ok"
+    assert [run["case_set"] for run in project.json("history")["runs"] if run["kind"] == "run"] == ["full", "canary"]

@@ -23,7 +23,8 @@ def test_a_swap_pages_once_outlasts_a_restart_and_resolves_when_undone(project, 
     def chat_said_resolved():
         return any(m["status"] == "resolved" and m["groupLabels"]["job"] == "swap" for m in alertmanager.webhooks)
 
-    provider.breaks("q0", "q1")
+    with project.between_runs():
+        provider.breaks("q0", "q1")
     [page] = daemon.until(lambda: told("firing"))
     assert page["labels"].items() >= {"monitor": "support", "provider": "main", "severity": "critical"}.items()
     assert "provider" in page["annotations"]["cause"]

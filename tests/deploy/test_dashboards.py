@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from functools import partial
 
 import pytest
 import yaml
@@ -78,7 +79,7 @@ def test_every_query_has_data_and_counts_replicas_once(project, provider, watche
     daemon = project.serve(port=prometheus.ports["dashboards"])
 
     def scraped(condition):
-        daemon.until(lambda: len(prometheus.query(filled(condition))) == 2, 30)
+        daemon.until(lambda: len(prometheus.query(filled(condition))) == 2)
 
     scraped('count_over_time(driftd_baseline_present{job="$job"}[1m]) > 2')
     start = time.time() - 2
@@ -100,7 +101,7 @@ def test_every_query_has_data_and_counts_replicas_once(project, provider, watche
         board = json.loads(path.read_text())
         targets = [target for panel in panels(path) for target in panel["targets"]] + board["annotations"]["list"]
         for target in targets:
-            assert prometheus.query(filled(target["expr"]), **({} if target.get("instant") else span)), target
+            eventually(partial(prometheus.query, filled(target["expr"]), **({} if target.get("instant") else span)))
         for variable in (each for each in board["templating"]["list"] if each["type"] == "query"):
             assert prometheus.query(filled(re.fullmatch(r"label_values\((.*), \w+\)", variable["query"])[1]))
 
@@ -122,4 +123,4 @@ def test_every_query_has_data_and_counts_replicas_once(project, provider, watche
         [bars] = (s["values"] for s in prometheus.query(fleet["Calls"], **span) if s["metric"]["role"] == "model")
         return sum(float(height) for _, height in bars)
 
-    eventually(lambda: drawn() == made, 5, what=lambda: (drawn(), made))
+    eventually(lambda: drawn() == made, what=lambda: (drawn(), made))

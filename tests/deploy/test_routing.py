@@ -52,8 +52,7 @@ def test_amtool_accepts_the_example_and_pages_only_for_critical_alerts():
 
 
 def test_an_update_that_hits_thirty_monitors_is_one_page(alertmanager):
-    for number in range(30):
-        send(alertmanager, regression(f"m{number}"))
+    send(alertmanager, *(regression(f"m{number}") for number in range(30)))
     eventually(lambda: alertmanager.pagerduty and alertmanager.slack and alertmanager.webhooks)
     [page], [message], [webhook] = alertmanager.pagerduty, alertmanager.slack, alertmanager.webhooks
     assert page["payload"]["summary"] == (
@@ -64,8 +63,10 @@ def test_an_update_that_hits_thirty_monitors_is_one_page(alertmanager):
     assert message["attachments"][0]["text"].count("Likely cause: Due to &lt;change 1&gt;.") == 1
 
     # An app on the same model that confirms later joins that page. Another change gets its own.
-    send(alertmanager, regression("late", provider="app"), regression("elsewhere", group="change 2"))
-    eventually(lambda: len(alertmanager.pagerduty) >= 3)
+    send(alertmanager, regression("late", provider="app"))
+    eventually(lambda: len(alertmanager.pagerduty) >= 2 and len(alertmanager.slack) >= 2)
+    send(alertmanager, regression("elsewhere", group="change 2"))
+    eventually(lambda: len(alertmanager.pagerduty) >= 3 and len(alertmanager.slack) >= 3)
     assert [event["dedup_key"] == page["dedup_key"] for event in alertmanager.pagerduty] == [True, True, False]
     assert alertmanager.pagerduty[2]["payload"]["summary"] == "elsewhere has regressed Likely cause: Due to <change 2>."
     assert alertmanager.slack[-1]["attachments"][0]["text"].count("Due to &lt;change 2&gt;.") == 1
@@ -106,7 +107,7 @@ def test_each_muting_alert_mutes_only_what_it_names(alertmanager):
     seen = info("IncidentAcknowledged", "seen", kind="errors", cause="quota")
     send(alertmanager, seen, info("DriftCovered", "covered"), info("Silenced", "silenced"), *muted, *heard)
     expected = [["suppressed"]] * len(muted) + [["active"]] * len(heard)
-    eventually(lambda: [alertmanager.states(**each["labels"]) for each in muted + heard] == expected, 10)
+    eventually(lambda: [alertmanager.states(**each["labels"]) for each in muted + heard] == expected)
 
 
 def test_the_examples_route_by_label_works(tmp_path):

@@ -79,9 +79,12 @@ def test_bad_providers_and_a_runaway_regex_open_nothing_and_hold_up_nobody(world
             return {name: calls.faults[0].kind.value for name, calls in last.items() if calls.faults}
 
         world.until(lambda: time.sleep(0.2) or faults() == FAULTS | {"regex": "check"})
-        for name in ("hang", "trickle", "regex"):
-            stuck = next(run for run in world.runs(name) if run.status == "inconclusive")
-            assert any(stuck.started_at < run.finished_at < stuck.finished_at for run in world.verdicts())
+
+        def was_overtaken(name):
+            stuck = [run for run in world.runs(name) if run.status == "inconclusive"]
+            return any(it.started_at < run.finished_at < it.finished_at for run in world.verdicts() for it in stuck)
+
+        world.until(lambda: all(map(was_overtaken, ("hang", "trickle", "regex"))))
         assert psutil.Process(daemon.pid).memory_info().rss < usual_memory + 250 * MIB
 
         providers |= {name: well.copy() for name in FAULTS}

@@ -40,10 +40,10 @@ def test_requests_are_spaced_by_the_rate():
             async with limiter:
                 return asyncio.get_running_loop().time()
 
-        return await asyncio.gather(*(start() for _ in range(5)))
+        return [asyncio.get_running_loop().time(), *await asyncio.gather(*(start() for _ in range(5)))]
 
-    times = asyncio.run(starts())
-    assert times[-1] - times[0] >= 0.06
+    began, *times = asyncio.run(starts())
+    assert all(at - began > 0.0199 * place for place, at in enumerate(times))
     assert all(earlier < later for earlier, later in pairwise(times))
 
 

@@ -96,7 +96,8 @@ def test_a_quiet_monitor_can_give_way_to_one_of_another_model(project):
     assert (status.json["monitors"][0]["status"], status.stderr) == ("no-baseline", "")
 
 
-def test_a_daemon_follows_renames_and_refuses_to_drop_an_incident(project, provider, broken, database_url):
+def test_a_daemon_follows_renames_and_refuses_to_drop_an_incident(project, provider, broken, database_url, monkeypatch):
+    monkeypatch.setattr("driftd.runs.renames._RELOAD_SECONDS", 60)
     project.config["database_url"] = database_url
     broken()
     calls = len(provider.requests)

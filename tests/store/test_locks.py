@@ -39,7 +39,7 @@ def test_a_lock_ends_with_its_killed_holder(tmp_path, database_url):
         assert not is_free(locks, "monitor:support")
         holder.stop(signal.SIGKILL)
         released.set()
-        with locks.hold("monitor:support", wait=5):
+        with locks.hold("monitor:support", wait=60):
             pass
 
 

@@ -1,5 +1,6 @@
 """A project in a temporary folder, driven as a user drives it, against a model on loopback."""
 
+import atexit
 import contextlib
 import io
 import json
@@ -14,17 +15,26 @@ from dataclasses import dataclass
 import httpx
 import pytest
 import yaml
+from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
 from driftd.cli import main
 from driftd.config.loading import load_config
 from driftd.demo.loopback import LoopbackServer, completion
-from driftd.runs.runtime import Runtime
+from driftd.detection.tuning.performance import RULES
+from driftd.runs.runtime import Runtime, lock_of
+
+_reserved = contextlib.ExitStack()
+atexit.register(_reserved.close)
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """On Linux it stays bound, so that no other test is given it. A server can still listen there, and start again."""
+    with contextlib.ExitStack() as briefly:
+        holder = (_reserved if sys.platform == "linux" else briefly).enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
 
 
 def eventually(condition, seconds=60.0, what=None):
@@ -189,6 +199,12 @@ class Project:
     def runtime(self, **options):
         return Runtime(load_config(self.folder / "driftd.yaml"), **options)
 
+    @contextlib.contextmanager
+    def between_runs(self):
+        """So that no run of a daemon sees half of a change."""
+        with self.runtime() as runtime, runtime.locks.hold(lock_of("support"), 60):
+            yield
+
     def serve(self, *, wait=True, port=None, command="serve", env=None):
         served = Served(self, port or free_port(), command, env)
         self.processes.append(served)
@@ -198,7 +214,9 @@ class Project:
 
 
 @pytest.fixture
-def provider():
+def provider(monkeypatch):
+    # A pause of a busy machine would pass for slow answers, and buy calls that a test does not expect.
+    monkeypatch.setitem(RULES, "latency", replace(RULES["latency"], margin=60.0))
     model = Provider()
     with LoopbackServer(model) as server:
         model.url = server.url

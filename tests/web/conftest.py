@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 import uvicorn
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from driftd.daemon.peers import NoPeers
 from driftd.daemon.requests import run_requests
@@ -87,6 +87,7 @@ def serve(project):
 def browser():
     """For one module only: while Playwright runs, no test in its thread can start an event loop."""
     executable = program("chromium")
+    expect.set_options(timeout=30_000)  # as long as actions wait
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=["--disable-gpu"])
 

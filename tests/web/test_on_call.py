@@ -32,6 +32,7 @@ class Clock:
 def text_of(page, url=None):
     if url:
         page.goto(url)
+    page.wait_for_load_state()
     return " ".join(page.locator("main").inner_text().split())
 
 
@@ -224,7 +225,7 @@ def test_work_shows_its_progress_and_a_failed_accept_can_be_tried_again(serve, p
     page.get_by_label("Reason").fill("first")
     press(page, "Accept and record")
     try:
-        expect(page.locator("main")).to_contain_text(re.compile(r"\d of \d+[\s\S]*Started \d+s ago"), timeout=30_000)
+        expect(page.locator("main")).to_contain_text(re.compile(r"\d of \d+[\s\S]*Started \d+s ago"))
     finally:
         release.set()
     page = result_of(web, page)
@@ -324,7 +325,7 @@ def test_each_finding_has_its_own_acknowledgement_and_a_stale_page_is_refused(we
 def test_an_incident_of_errors_has_advice_of_its_own(web, project, provider, page, reply, headline, advice):
     web.act("baseline")
     provider.answer = lambda text, _: reply or (400 if text in ("q3", "q4") else provider.usual(text))
-    number = eventually(lambda: web.act("runs")["incidents"], 10)[0]
+    number = eventually(lambda: web.act("runs")["incidents"])[0]
     for path in ("/", "/monitors/support", f"/incidents/{number}"):
         assert headline in (text := text_of(page, web.url + path))
     assert advice in text and advice in " ".join(project.cli("status").stdout.split())

@@ -32,6 +32,7 @@ def test_processes_share_the_slots_beside_a_monitor_that_hangs_and_take_over_fro
     world.save()
     crew = [world.start("serve"), world.start(*WORKER), world.start("worker")]
     world.until(lambda: all(each.logged("run finished") for each in crew))
+    world.until(lambda: world.verdicts() and world.runs("stuck", "baseline"))
     assert [crew[1].get(path).status_code for path in ("/-/ready", "/metrics", "/")] == [200, 200, 404]
     assert [run.calls for run in world.runs("support", "baseline")] == [CASES * SAMPLES]
 
@@ -113,7 +114,7 @@ def test_a_newer_process_whose_files_are_broken_takes_nothing_over(world):
 
 def test_a_database_restart_loses_no_run_and_a_worker_follows_its_config(world, postgres):
     world.save()
-    crew = [world.start("serve").ready(), world.start("worker").ready()]
+    crew = [world.start(each, conditions=Conditions(latency_margin=0.25)).ready() for each in ("serve", "worker")]
     world.await_verdicts()
     calling, down = threading.Event(), threading.Event()
     world.on_call = lambda _: calling.set() or down.wait(60)
@@ -127,9 +128,8 @@ def test_a_database_restart_loses_no_run_and_a_worker_follows_its_config(world, 
         world.until(lambda: any(each.logged("results are held") for each in crew))
         assert "driftd_database_up 0" in crew[0].get("/metrics").text
         assert [crew[0].get(path).status_code for path in ("/-/healthy", "/-/ready")] == [200, 503]
-        assert (
-            len(world.calls) <= CASES * SAMPLES + CASES * len(crew[0].logged("run f") + crew[1].logged("run f")) + CASES
-        )
+        stored = sum(line["calls"] for each in crew for line in each.logged("run finished"))
+        assert len(world.calls) <= CASES * SAMPLES + stored + CASES
     finally:
         postgres.start()
     settle(world)
