@@ -173,9 +173,9 @@ class GroupTest(ChangeTest):
 
     def _promising(self, evidence: Evidence, information: float) -> bool:
         """Might it still be confirmed? `information` is what there is, as a share of that at the last look."""
-        overspent = WASTE_BAR * self.noise.overspent * (evidence.signal not in REGRESSION_SIGNALS)
+        can_wait = evidence.signal not in REGRESSION_SIGNALS
         on_course = spending.GOAL_Z * information ** (1 if evidence.signal in KERNEL_SIGNALS else 0.5)
-        bar = on_course - spending.ALLOWANCE + overspent
+        bar = on_course - spending.ALLOWANCE + can_wait * (spending.DRIFT_MARGIN + WASTE_BAR * self.noise.overspent)
         if (
             self.leads
             and not self.found
@@ -216,6 +216,8 @@ class CaseTest(ChangeTest):
             if self._settled(family := family_of(signal)):
                 continue
             evidence = one_case(contrast, signal, self.policy.score_drop)
+            run = self.noise.convincing_run(signal, contrast)
+            on_course = evidence.total and evidence.size is Size.LARGE and size < run
             evidence = evidence._replace(size=self.noise.size_of(evidence, contrast))
             confirmed = self._keep(family, evidence, self.level / (2 + (contrast.values("score") is not None)))
             self.notable |= size >= spending.NOTABLE_RUN and evidence.size > Size.WOBBLE
@@ -226,7 +228,7 @@ class CaseTest(ChangeTest):
                 self.undecided |= evidence.size is Size.LARGE
                 within_reach = fisher(0, len(contrast.old), self.looks[-1], self.looks[-1]) <= self.level / 2
                 clear = evidence.size >= (Size.LARGE if size > self.policy.group_looks[-1] else Size.SMALL)
-                going |= not confirmed and clear and within_reach and self.alone
+                going |= (on_course or (not confirmed and clear)) and within_reach and self.alone
             else:
                 drops = {
                     "pass_rate": spending.CASE_LEAST_DROP[size > self.looks[1]] + self.noise.shared_fall,

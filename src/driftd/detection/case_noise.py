@@ -6,14 +6,14 @@ from typing import NamedTuple
 from driftd.detection.contrast import Contrast
 from driftd.detection.evidence import Evidence, Size
 from driftd.detection.tuning import noise as tuning
-from driftd.detection.tuning.spending import CONVINCING_RUN
+from driftd.detection.tuning.spending import CONVINCING_RUN, CONVINCING_RUN_IF_FAMILIAR
 from driftd.stats.exact import binomial_tail
 
 
 class CaseNoise(NamedTuple):
     restless: bool  # it is less steady than its baseline looks, and can fall far on one bad day
     wobbles: bool  # so much, or by a varying mix of backends, that only a large change stands out
-    wavered: bool  # a drift of its own has ended by itself
+    wavered: bool  # a change of its own has ended by itself
     shared_fall: float  # in the pass rates of all cases today
 
     def needs_large(self, signal: str) -> bool:
@@ -21,12 +21,18 @@ class CaseNoise(NamedTuple):
 
     def size_of(self, evidence: Evidence, contrast: Contrast) -> Size:
         size, needs_large = evidence.size, self.needs_large(evidence.signal)
-        restless = self.restless or (needs_large and evidence.signal == "answers")
-        if restless and not (evidence.total and len(contrast.new) >= CONVINCING_RUN):
-            size = min(size, Size.SMALL)
-        if needs_large and size is Size.SMALL:
+        if (needs_large and size is Size.SMALL) or (evidence.signal == "pass_rate" and self._is_shared(contrast)):
             return Size.WOBBLE
-        return Size.WOBBLE if evidence.signal == "pass_rate" and self._is_shared(contrast) else size
+        run = self.convincing_run(evidence.signal, contrast)
+        if not run or (evidence.total and len(contrast.new) >= run):
+            return size
+        return Size.WOBBLE if needs_large and evidence.signal == "answers" else min(size, Size.SMALL)
+
+    def convincing_run(self, signal: str, contrast: Contrast) -> int:
+        """The samples that must all show a change for it to be large, if a bad day could bring most of them."""
+        if (self.wobbles or self.wavered) and contrast.familiar_share >= tuning.MOSTLY_FAMILIAR:
+            return CONVINCING_RUN_IF_FAMILIAR
+        return CONVINCING_RUN * (self.restless or (signal == "answers" and self.needs_large(signal)))
 
     def _is_shared(self, contrast: Contrast) -> bool:
         """Could the day's shared fall, and bad luck, have brought this many failures?"""

@@ -17,9 +17,10 @@ from driftd.detection.features import (
     absences,
     first_token_table,
     gram_table,
-    novelties,
+    openings_of,
     read_case,
     source_likeness,
+    surprises,
 )
 from driftd.detection.tuning import reading
 from driftd.stats.exact import Array, relabellings
@@ -101,7 +102,7 @@ class Contrast:
             case "score":
                 numbers = [sample.score for sample in self.pool]
             case "novelty":
-                return np.asarray(novelties(self._grams).round(5))
+                return self._surprises[0]
             case "outliers" | "typical":
                 return self._tail_of_surprise(signal)
             case "longer" | "shorter":
@@ -117,7 +118,7 @@ class Contrast:
     def _tail_of_surprise(self, signal: str) -> Array | None:
         """How far each answer is beyond the usual ones, or how typical it is. Only where answers vary."""
         copies = self.same_answer.sum(axis=1).max() / len(self.pool)
-        surprise = novelties(self._grams, 1.0).round(5)
+        surprise = self._surprises[1]
         if copies >= reading.VARYING[signal] or (spread := float(surprise.std())) < 1e-4:
             return None
         if signal == "typical":
@@ -153,11 +154,15 @@ class Contrast:
         return sum(max(0.0, now - then - noise * math.sqrt(then * (1 - then))) for then, now in shares)
 
     @cached_property
+    def familiar_share(self) -> float:
+        """Of the new answers, those that the old ones include."""
+        old, new = self._tallies
+        return sum(count for answer, count in new.items() if answer in old) / len(self.new)
+
+    @cached_property
     def unfamiliar_share(self) -> float:
         """Of the new answers, those unlike any old one, beyond the old answers' own rate of that."""
-        old, new = self._tallies
-        unseen = sum(count for answer, count in new.items() if answer not in old)
-        return unseen / len(self.new) - sum(count == 1 for count in old.values()) / len(self.old)
+        return 1 - self.familiar_share - sum(count == 1 for count in self._tallies[0].values()) / len(self.old)
 
     @cached_property
     def _tallies(self) -> tuple[Counter[object], Counter[object]]:
@@ -208,6 +213,11 @@ class Contrast:
         return self.gram_table[1]
 
     @cached_property
+    def _surprises(self) -> list[Array]:
+        """Rounded, so that copies of one answer tie."""
+        return [each.round(5) for each in surprises(self._grams, openings_of(self.features))]
+
+    @cached_property
     def _labels(self) -> Array:
         return relabellings(len(self.old), len(self.new), self._draws, self.rng)
 
@@ -230,7 +240,7 @@ class Contrast:
             novelty, wording = self.shift("novelty"), self.shift("wording")
             return _blend(novelty, wording) if novelty and wording else None
         if signal == "wording":
-            openings = np.array([each.openings for each in self.features])
+            openings = openings_of(self.features)
             kernel = self.overlap + (openings[:, None] == openings).mean(axis=2)
             shift = self._kernel_shift(kernel, self._trust(_KERNEL_DISTRUST), self._repeats)
             return shift and shift._replace(draws=_standard(shift))

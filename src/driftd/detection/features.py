@@ -250,10 +250,21 @@ def rarity(counts: Array, others: int) -> Array:
     return np.asarray(np.log((others + tuning.PSEUDOCOUNT) / (counts + tuning.PSEUDOCOUNT)))
 
 
-def novelties(table: Array, damping: float = tuning.NOVELTY_DAMPING) -> Array:
-    """Each answer's surprise, against the other rows."""
-    surprise = table @ rarity(table.sum(axis=0) - 1, len(table) - 1)
-    return np.asarray(surprise / table.sum(axis=1) ** damping)
+def openings_of(answers: Sequence[Features]) -> Array:
+    return np.array([answer.openings for answer in answers], np.uint32)
+
+
+def novelty_of(surprise: Array | float, grams: Array | int, same_openings: Array, others: int) -> Array:
+    """The openings weigh most, since only there do all of a case's answers choose a word in the very same context."""
+    of_openings = rarity(same_openings, others).sum(axis=-1)
+    return np.asarray(surprise / grams**tuning.NOVELTY_DAMPING + tuning.OPENING_WEIGHT * of_openings)
+
+
+def surprises(table: Array, openings: Array) -> tuple[Array, Array]:
+    """Each answer's novelty, and the mean surprise of its grams, against the other rows."""
+    others, grams = len(table) - 1, table.sum(axis=1)
+    surprise = table @ rarity(table.sum(axis=0) - 1, others)
+    return novelty_of(surprise, grams, (openings[:, None] == openings).sum(axis=1) - 1, others), surprise / grams
 
 
 def absences(table: Array) -> Array:

@@ -146,10 +146,11 @@ class FollowUp(FixedLooks):
         if self.subject.floor or self.beyond:
             return self._above(self._halfway, last)
         if self.subject.scope != "case":
-            lasts = self.evidence.effect > self._halfway
+            lasts, is_drift = self.evidence.effect > self._halfway, change.finding.kind is Kind.DRIFT
             if change.finding.large:
-                return found > Size.WOBBLE or (lasts and self.evidence.z >= following.NO_BLIP_Z)
-            if change.finding.kind is Kind.DRIFT:
+                least = following.NO_BLIP_Z_OF_DRIFT if is_drift else following.NO_BLIP_Z
+                return found > Size.WOBBLE or (lasts and self.evidence.z >= least)
+            if is_drift:
                 return found > Size.WOBBLE or (lasts and self.evidence.steady_z >= following.NO_BLIP_Z)
             return found > Size.WOBBLE and lasts
         if change.finding.large:

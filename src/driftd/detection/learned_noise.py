@@ -258,7 +258,7 @@ class LearnedNoise:
         if shift.history.is_mixed:
             if evidence.signal != "blend" and evidence.effect >= tuning.NEVER_NOISE_EFFECT and not passes.steady:
                 return Size.LARGE
-            if fmean(map(_familiar, contrasts)) >= tuning.FAMILIAR:
+            if fmean(each.familiar_share for each in contrasts) >= tuning.FAMILIAR:
                 return Size.WOBBLE
             if not passes.steady:
                 return Size(shift.sizes(margin)[VARIED].max())
@@ -308,9 +308,3 @@ def _odds_of_mix(change: ConfirmedChange) -> float:
         return 0.0
     rise = (finding.after or 0.0) - (finding.before or 0.0)
     return max((odds for most, odds in tuning.ODDS_OF_MIX.items() if rise <= most), default=0.0)
-
-
-def _familiar(contrast: Contrast) -> float:
-    answers = [(each.identity, each.traits) for each in contrast.features]
-    old = set(answers[: len(contrast.old)])
-    return fmean(each in old for each in answers[len(contrast.old) :])

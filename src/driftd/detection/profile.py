@@ -22,11 +22,13 @@ from driftd.detection.features import (
     first_token_table,
     gram_table,
     grams_of_value,
-    novelties,
+    novelty_of,
+    openings_of,
     prompt_tokens_of,
     rarity,
     read_case,
     source_likeness,
+    surprises,
     with_values,
 )
 from driftd.detection.reading.marks import is_flaw
@@ -34,7 +36,7 @@ from driftd.detection.reading.volatile import Anchor, Stated, Value, anchors_of,
 from driftd.detection.tuning import reading as tuning
 from driftd.stats.exact import Array
 
-PROFILE_VERSION = 12
+PROFILE_VERSION = 13
 
 # A reading is one row: these values, their means and variances in the baseline, then a sketch of the wording
 # and the mean product of two unchanged answers' sketches, which comes from the error in the baseline's own mean.
@@ -56,6 +58,7 @@ class Profile(msgspec.Struct, frozen=True, array_like=True):
     models: list[str]
     grams: bytes
     counts: bytes  # of the answers that have each gram
+    openings: bytes  # of each answer
     volatile: list[int]  # the slots whose values are left out
     anchors: list[Anchor]
     facts: list[int]  # the grams of values that every answer states
@@ -103,7 +106,8 @@ def build_profile(samples: Sequence[Sample], ignore: Rules = ()) -> bytes:
     """`samples` are one case's, with no faults among them."""
     features, volatile = read_case(samples, (), ignore)
     size, (grams, table) = len(features), gram_table(features)
-    novelty, mean_surprise = novelties(table), novelties(table, 1.0)
+    openings = openings_of(features)
+    novelty, mean_surprise = surprises(table, openings)
     length = np.array([each.length for each in features])
     reasoning = np.array([each.reasoning for each in features if each.reasoning is not None])
     scales = [(float(values.mean()), max(float(values.std()), 0.1)) for values in (novelty, length, mean_surprise)]
@@ -114,7 +118,7 @@ def build_profile(samples: Sequence[Sample], ignore: Rules = ()) -> bytes:
     is_long = bool(table.sum() >= tuning.LONG_ANSWER * size and count < tuning.VARYING["outliers"] * size)
 
     losses = np.array([-sample.score for sample in samples if sample.score is not None] or [0.0])
-    surprises = np.array([_surprise(*each, scales, is_long) for each in zip(novelty, mean_surprise, strict=True)])
+    standard = np.array([_surprise(*each, scales, is_long) for each in zip(novelty, mean_surprise, strict=True)])
     typical = np.array([_typical(each, scales) * (not steady) for each in mean_surprise])
     # New answers lie a little further out than those that set the scale.
     further = tuning.TAIL_PRIOR if is_long else (0.5 / size, 0.03)
@@ -122,7 +126,7 @@ def build_profile(samples: Sequence[Sample], ignore: Rules = ()) -> bytes:
         FAILED: _of_share((sum(not sample.passed for sample in samples) + 0.2) / (size + 0.4)),
         ODD: _of_share(odd_share),
         SCORE_LOSS: (losses.mean(), losses.var() + 0.001),
-        NOVELTY: (surprises.mean() + further[0], surprises.var() * (1 + 8 / size) + further[1]),
+        NOVELTY: (standard.mean() + further[0], standard.var() * (1 + 8 / size) + further[1]),
         LENGTH: (0.0, min(1.0, length.var() / 0.01 + 0.2)),
         UNUSUAL: _of_share((size - count + 0.2) / (size + 0.4)) if steady else (0.0, 1e-6),
         TYPICAL: (typical.mean(), typical.var() * (1 + 4 / size) + 0.03),
@@ -141,6 +145,7 @@ def build_profile(samples: Sequence[Sample], ignore: Rules = ()) -> bytes:
         models=sorted({sample.answer.model for sample in samples if sample.answer})[:16],
         grams=grams.tobytes(),
         counts=table.sum(axis=0).astype(np.uint16).tobytes(),
+        openings=openings.tobytes(),
         volatile=sorted({value.slot for value in volatile}),
         anchors=anchors_of([Stated(sample.at, each.values) for sample, each in zip(samples, features, strict=True)]),
         facts=_facts(features),
@@ -196,7 +201,8 @@ def read(stored: bytes, sample: Sample) -> Array:
     features = features_against(profile, sample)
     counts = counts_in(profile, features.grams)
     surprise = float(rarity(counts, profile.read).sum())
-    novelty = surprise / len(counts) ** tuning.NOVELTY_DAMPING
+    same_openings = (np.frombuffer(profile.openings, np.uint32).reshape(-1, OPENINGS) == features.openings).sum(axis=0)
+    novelty = float(novelty_of(surprise, len(counts), same_openings, profile.read))
     typical = _typical(surprise / len(counts), profile.scales) * (profile.commonest is None)
     standard = (
         _surprise(novelty, surprise / len(counts), profile.scales, profile.is_long),

@@ -32,6 +32,7 @@ VARIED_IF_MIXED, UNUSUAL_IF_MIXED = 0.22, 0.33
 FAR_IF_MIXED = 0.7  # Derived: more than those mixes differ
 TAG_IF_MIXED = 0.45  # Derived: what they can differ in a tag that one backend mostly passes and the other mostly fails
 FAMILIAR = 0.95  # Chosen: a mix explains any drift in which so many answers are ones that the baseline has
+MOSTLY_FAMILIAR = 0.8  # Chosen: the share of such answers from which wobble may explain a change in one case
 REAL_CHANGE = 0.02  # Chosen: the chance on any day that the level jumps, for that day or for good, which is no noise
 MEMORY_FADE = 0.993  # Chosen: per day, so that half is forgotten in 100 days
 MEMORY_FADE_OF_SHARES = 0.998  # Chosen: half in a year, since a failure or two a day says little

@@ -2,6 +2,7 @@
 
 # Fitted: between the total surprise of an answer, which shows rambling, and its mean, which shows a higher temperature.
 NOVELTY_DAMPING = 0.6
+OPENING_WEIGHT = 0.8  # Fitted: in novelty, of the surprise at the first one, two and three tokens
 PSEUDOCOUNT = 0.2  # Fitted: how often a gram that no other answer has is taken to have been seen
 MOST_GRAMS = 4096  # Chosen: of one answer, about 3,000 words' worth, which bounds a profile's size
 TOKENS_OF_A_DATE = 8  # Chosen: by how many tokens the spellings of two dates or ids may differ
@@ -14,7 +15,7 @@ FACT_FROM, MOST_FACTS = 10, 8  # Chosen: answers that must all state a value, fo
 RARE_SHARE, MOST_ODD = 0.05, 0.2  # Fitted: of a case's answers that may be unusual if it hardly varies, and be odd
 # Fitted, in standard deviations. One wild answer must not speak for a whole suite, and a share of calls that goes to
 # another model shows in the high tail of novelty alone.
-NOVELTY_SPAN, LENGTH_SPAN = (0.3, 4.5), (-3.0, 3.0)
+NOVELTY_SPAN, LENGTH_SPAN = (-0.3, 4.5), (-3.0, 3.0)
 # Fitted, likewise, of an answer's mean surprise: how typical it counts as, and how far out.
 TYPICAL_SPAN, OUTLIER_SPAN = (-1.0, 2.0), (2.0, 6.0)
 LACKING = 0.5  # Fitted: in how far out it is, the weight of what it lacks, beside what it has
