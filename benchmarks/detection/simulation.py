@@ -51,10 +51,13 @@ class Monitor:
         self.recheck: tuple[float, CaseSet] | None = None
         self._readings: dict[tuple[bytes, int], tuple[Sample, Array]] = {}
         self._keep_detector = keep_detector
+        self._last_run_at = self.clock  # which is later than the clock after a recheck
+        self._baselines: list[tuple[float, Mapping[str, Sequence[Sample]]]] = []
         self._record_baseline()
         self._allowances: dict[int, Allowance] = {}  # by day
         self._allowance = Allowance()
         self._drawn: dict[str, list[Sample]] = {}  # by run: the latest, and those that a finding rests on
+        self._evidence: set[str] = set()
         self._runs = 0
         self._grown: set[str] = set()  # cases whose profiles lag
         self._erred: frozenset[str] = frozenset()
@@ -69,6 +72,7 @@ class Monitor:
         self.recorded = {
             case.id: [replace(self.endpoint(case.id, at), at=at) for _ in range(size)] for case in self.cases
         }
+        self._baselines.append((max(at, self._last_run_at), self.recorded))
         self._profiles = {case: build_profile(samples, self.policy.ignore) for case, samples in self.recorded.items()}
         self._detector: Detector | ProbeDetector | None = (
             Detector(self.cases, self.policy, self.memory, reader=self._read) if self._keep_detector else None
@@ -80,12 +84,14 @@ class Monitor:
             cap = confirmation_cap(self.policy, self.cases)
             self._allowances = {day: Allowance(cap, reserve_for(self.policy, self.cases))}
         self._allowance = Allowance() if trigger == "request" else self._allowances[day]
-        self._runs += 1
+        self._runs, self._last_run_at = self._runs + 1, self.clock
         for case in outdated({case: self._profiles[case] for case in self._grown}, self.policy.ignore, self.clock):
             self._profiles[case] = build_profile(self.recorded[case], self.policy.ignore)
             self._grown.remove(case)
         live = {each.run_id for each in self.tracked if each.state in LIVE}
-        self._drawn = {run: each for run, each in self._drawn.items() if run in live or int(run) > self._runs - _KEPT}
+        self._evidence |= live | ({str(self._runs)} if live and len(self._evidence) < _KEPT else set())
+        kept = live | self._evidence
+        self._drawn = {run: each for run, each in self._drawn.items() if run in kept or int(run) > self._runs - _KEPT}
         self._drawn[str(self._runs)] = []
         context = RunContext(str(self._runs), case_set, trigger, self.requests, self._erred)
         result = assess(detector, self.tracked, context, self)
@@ -151,6 +157,10 @@ class Monitor:
 
     def baseline(self, case_ids: Collection[str]) -> Mapping[str, Sequence[Sample]]:
         return {case: self.recorded[case] for case in case_ids}
+
+    def baseline_at(self, at: float, case_ids: Collection[str]) -> Mapping[str, Sequence[Sample]]:
+        recorded = next(each for since, each in reversed(self._baselines) if since < at)
+        return {case: recorded[case] for case in case_ids}
 
     def _read(self, profile: bytes, sample: Sample) -> Array:
         # Keeping the sample keeps its id from being reused.

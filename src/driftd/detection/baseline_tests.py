@@ -1,5 +1,6 @@
 """The sequential tests of fresh samples against a stored baseline: of a group, of one case and of a floor."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import NormalDist, fmean, median_low
@@ -217,7 +218,7 @@ class CaseTest(ChangeTest):
                 continue
             evidence = one_case(contrast, signal, self.policy.score_drop)
             run = self.noise.convincing_run(signal, contrast)
-            on_course = evidence.total and evidence.size is Size.LARGE and size < run
+            on_course = evidence.total and evidence.effect >= spending.LOOKS_BROKEN and size < run
             evidence = evidence._replace(size=self.noise.size_of(evidence, contrast))
             confirmed = self._keep(family, evidence, self.level / (2 + (contrast.values("score") is not None)))
             self.notable |= size >= spending.NOTABLE_RUN and evidence.size > Size.WOBBLE
@@ -236,7 +237,7 @@ class CaseTest(ChangeTest):
                 }
                 least = drops.get(signal, spending.CASE_LEAST_DRIFT)
                 if self.noise.needs_large(signal):
-                    least = max(least, spending.LOOKS_BROKEN)
+                    least = max(least, spending.LOOKS_BROKEN) if on_course or signal != "answers" else math.inf
                 going |= evidence.z >= promise and evidence.effect >= least
         return going
 

@@ -12,12 +12,14 @@ from driftd.stats.exact import binomial_tail
 
 class CaseNoise(NamedTuple):
     restless: bool  # it is less steady than its baseline looks, and can fall far on one bad day
-    wobbles: bool  # so much, or by a varying mix of backends, that only a large change stands out
+    wobbles: bool  # so much that only a large change stands out
+    mixed: bool  # likewise, by a varying mix of backends
     wavered: bool  # a change of its own has ended by itself
     shared_fall: float  # in the pass rates of all cases today
 
     def needs_large(self, signal: str) -> bool:
-        return {"pass_rate": self.wobbles, "answers": self.wobbles or self.wavered}.get(signal, False)
+        moves = self.wobbles or self.mixed
+        return {"pass_rate": moves, "answers": moves or self.wavered}.get(signal, False)
 
     def size_of(self, evidence: Evidence, contrast: Contrast) -> Size:
         size, needs_large = evidence.size, self.needs_large(evidence.signal)
@@ -26,13 +28,14 @@ class CaseNoise(NamedTuple):
         run = self.convincing_run(evidence.signal, contrast)
         if not run or (evidence.total and len(contrast.new) >= run):
             return size
-        return Size.WOBBLE if needs_large and evidence.signal == "answers" else min(size, Size.SMALL)
+        by_mix = self.mixed and fmean(not each.passed for each in contrast.new) <= tuning.MOST_BY_MIX
+        return Size.WOBBLE if needs_large and (by_mix or evidence.signal == "answers") else min(size, Size.SMALL)
 
     def convincing_run(self, signal: str, contrast: Contrast) -> int:
         """The samples that must all show a change for it to be large, if a bad day could bring most of them."""
         if (self.wobbles or self.wavered) and contrast.familiar_share >= tuning.MOSTLY_FAMILIAR:
             return CONVINCING_RUN_IF_FAMILIAR
-        return CONVINCING_RUN * (self.restless or (signal == "answers" and self.needs_large(signal)))
+        return CONVINCING_RUN * (self.restless or (self.needs_large(signal) and (self.mixed or signal == "answers")))
 
     def _is_shared(self, contrast: Contrast) -> bool:
         """Could the day's shared fall, and bad luck, have brought this many failures?"""

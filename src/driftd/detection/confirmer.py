@@ -58,7 +58,7 @@ class Confirmer:
         self.noise.watch(groups[0], whole)
         if self.context.trigger == "recheck" and not any(each.brief for each in self.known):
             return  # it has one question, and the next scheduled run looks for anything else
-        suspects = screening.suspicious_cases(self.noise.in_cases(new), on_request)
+        suspects = screening.suspicious_cases(self.noise.in_cases(new), on_request, self.noise.often_odd)
         self.suspects.update(suspects)
         heights = self.noise.heights(groups, whole)
         floors = screening.suspicious_floors(self._open_floors(case_set), whole, on_request)

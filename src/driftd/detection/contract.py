@@ -33,6 +33,9 @@ class Source(Protocol):
     def baseline(self, case_ids: Collection[str]) -> Mapping[str, Sequence[Sample]]:
         """The baseline's samples, oldest first. Too slow for a quiet run."""
 
+    def baseline_at(self, at: float, case_ids: Collection[str]) -> Mapping[str, Sequence[Sample]]:
+        """The samples of the newest baseline at that time, for the cases that it asked just as they are asked now."""
+
     def samples_of_run(self, run_id: str, case_ids: Collection[str]) -> Sequence[Sample]:
         """What an earlier run drew, as far as that is still stored."""
 

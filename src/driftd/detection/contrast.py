@@ -102,7 +102,7 @@ class Contrast:
             case "score":
                 numbers = [sample.score for sample in self.pool]
             case "novelty":
-                return self._surprises[0]
+                return self.surprises[0]
             case "outliers" | "typical":
                 return self._tail_of_surprise(signal)
             case "longer" | "shorter":
@@ -118,7 +118,7 @@ class Contrast:
     def _tail_of_surprise(self, signal: str) -> Array | None:
         """How far each answer is beyond the usual ones, or how typical it is. Only where answers vary."""
         copies = self.same_answer.sum(axis=1).max() / len(self.pool)
-        surprise = self._surprises[1]
+        surprise = self.surprises[1]
         if copies >= reading.VARYING[signal] or (spread := float(surprise.std())) < 1e-4:
             return None
         if signal == "typical":
@@ -176,6 +176,11 @@ class Contrast:
         return np.asarray(unit @ unit.T)
 
     @cached_property
+    def wording_kernel(self) -> Array:
+        openings = openings_of(self.features)
+        return _weighted(self.overlap + (openings[:, None] == openings).mean(axis=2), self._trust(_KERNEL_DISTRUST))
+
+    @cached_property
     def first_token_likeness(self) -> Array | None:
         if not all(each.first_token for each in self.features):
             return None
@@ -213,8 +218,8 @@ class Contrast:
         return self.gram_table[1]
 
     @cached_property
-    def _surprises(self) -> list[Array]:
-        """Rounded, so that copies of one answer tie."""
+    def surprises(self) -> list[Array]:
+        """Each answer's novelty, and its mean surprise. Rounded, so that copies of one answer tie."""
         return [each.round(5) for each in surprises(self._grams, openings_of(self.features))]
 
     @cached_property
@@ -240,19 +245,16 @@ class Contrast:
             novelty, wording = self.shift("novelty"), self.shift("wording")
             return _blend(novelty, wording) if novelty and wording else None
         if signal == "wording":
-            openings = openings_of(self.features)
-            kernel = self.overlap + (openings[:, None] == openings).mean(axis=2)
-            shift = self._kernel_shift(kernel, self._trust(_KERNEL_DISTRUST), self._repeats)
+            shift = self._kernel_shift(self.wording_kernel, self._repeats)
             return shift and shift._replace(draws=_standard(shift))
         if signal == "form" and self.same_traits:
-            return self._kernel_shift(
-                np.mean(list(self.same_traits.values()), axis=0), self._trust(_KERNEL_DISTRUST), self._repeats
-            )
+            kernel = np.mean(list(self.same_traits.values()), axis=0)
+            return self._kernel_shift(_weighted(kernel, self._trust(_KERNEL_DISTRUST)), self._repeats)
         if signal == "sources" and self.source_likeness is not None:
             repeats = (self.source_likeness == 1) - np.eye(len(self.pool))
-            return self._kernel_shift(self.source_likeness, np.ones(len(self.pool)), repeats / len(self.pool) ** 2)
+            return self._kernel_shift(_weighted(self.source_likeness), repeats / len(self.pool) ** 2)
         if signal == "first_token" and self.first_token_likeness is not None:
-            shift = self._kernel_shift(self.first_token_likeness, np.ones(len(self.pool)), 0.0)
+            shift = self._kernel_shift(_weighted(self.first_token_likeness), 0.0)
             if shift and self.first_token_distance < FIRST_TOKEN_JITTER:
                 # Taking the least of the draws as observed can only raise a p-value.
                 return shift._replace(effect=0.0, draws=np.roll(shift.draws, -int(shift.draws.argmin())))
@@ -274,21 +276,15 @@ class Contrast:
         wobble = float(centred @ self._repeats @ centred) + _LEAST_WOBBLE * variance
         return Shift(float(draws[0]), variance * per_sample, draws, math.sqrt(variance), 0.0, wobble)
 
-    def _kernel_shift(self, kernel: Array, trust: Array, repeats: Array | float) -> Shift | None:
-        """The unbiased squared maximum mean discrepancy, in units of the kernel's own spread."""
-        old, new = len(self.old), len(self.new)
-        pairs = (old + new) * (old + new - 3)
-        spread = math.sqrt(float((_centred(kernel) ** 2).sum()) / pairs)
-        if spread < 1e-4:
+    def _kernel_shift(self, centred: Array, repeats: Array | float) -> Shift | None:
+        """The unbiased squared maximum mean discrepancy."""
+        if not centred.any():
             return None
-        rows = kernel @ trust / trust.sum()
-        centred = _centred(
-            (kernel - rows - rows[:, None] + rows @ trust / trust.sum()) * np.outer(trust, trust / spread)
-        )
+        old, new = len(self.old), len(self.new)
         # Every row of `centred` adds up to nothing, so the sum within the new samples fixes the other two.
         per_pair = 1 / (old * (old - 1)) + 1 / (new * (new - 1)) + 2 / (old * new)
         draws = ((self._labels @ centred.astype(np.float32)) * self._labels).sum(axis=1) * per_pair
-        variance = float((centred**2).sum()) / pairs
+        variance = _mean_square(centred)
         bias = max(0.0, float((centred * repeats).sum())) + _LEAST_WOBBLE * math.sqrt(variance)
         return Shift(float(draws[0]), 2 * per_pair * variance, draws, math.sqrt(variance), bias, 0.0)
 
@@ -308,6 +304,21 @@ def _blend(mean: Shift, kernel: Shift) -> Shift:
 def _standard(shift: Shift) -> Array:
     """Cases then weigh alike in a test. Otherwise a few skewed ones give the sum a long tail, and p-values suffer."""
     return np.asarray(shift.draws / math.sqrt(shift.variance + 1e-12))
+
+
+def _weighted(kernel: Array, trust: Array | None = None) -> Array:
+    """Centred, and in units of its own spread. All zeros if it has none."""
+    centred = _centred(kernel)
+    if (spread := math.sqrt(_mean_square(centred))) < 1e-4:
+        return np.zeros_like(centred)
+    if trust is None:
+        return centred / spread
+    rows = kernel @ trust / trust.sum()
+    return _centred((kernel - rows - rows[:, None] + rows @ trust / trust.sum()) * np.outer(trust, trust / spread))
+
+
+def _mean_square(centred: Array) -> float:
+    return float((centred**2).sum()) / (len(centred) * (len(centred) - 3))
 
 
 def _centred(kernel: Array) -> Array:

@@ -176,7 +176,7 @@ class Inspection:
         self._state.alpha.count((self._subjects.rows[case] for case, drawn in fresh.items() if drawn), self._context)
         self._state.replays = self._replays.replays
         quiet = not (known or self._known or self.undecided or self._replays.replays)
-        self._noise.learn(self._known, known, quiet=quiet, explained=bool(self._confirmer.found))
+        self._noise.learn(self._known, known, self._context.run_id, quiet=quiet, explained=bool(self._confirmer.found))
         self._state.wasted += (sum(map(len, fresh.values())) / len(self.first_pass) - self._state.wasted) / WASTE_RUNS
         if any(each.is_open for each in (*known, *self._known)):  # those calls found something
             self._state.wasted = min(self._state.wasted, AFFORDABLE)

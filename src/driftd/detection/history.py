@@ -105,7 +105,10 @@ class History:
         self._calendar[[_ODDS_OF_MIX, _DRIFT_OPEN]] = odds_of_mix, is_open and odds_of_mix > 0
 
     def _count_for_mix(self) -> None:
-        self._evidence += self._calendar[_ODDS_OF_MIX] * (VARIED & (_SHIFTS >= tuning.MIXED_FROM))
+        """A mix may have begun with that drift, so the calm days before it say nothing."""
+        if odds := self._calendar[_ODDS_OF_MIX]:
+            of_mix = VARIED & (_SHIFTS >= tuning.MIXED_FROM)
+            self._evidence[:] = np.where(of_mix, np.maximum(self._evidence, self._evidence[0]) + odds, self._evidence)
         self._forget_estimates()
 
     def note_large_change(self) -> None:

@@ -3,12 +3,14 @@
 It rests on the screen's readings, which prove nothing. So it only ever withholds what an exact test would confirm.
 """
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
 
+from driftd.detection.backend_mix import MixCheck
 from driftd.detection.case_noise import CaseNoise
 from driftd.detection.contract import CaseSet
 from driftd.detection.contrast import DRIFT_SIGNALS, NEVER_NOISE, Contrast
@@ -48,6 +50,8 @@ class LearnedNoise:
         self._screening, self._samples, self._policy = screening, samples, policy
         self._histories, self._has_moved = histories, has_moved
         self._sets: dict[CaseSet, SetPasses] = {}
+        self._mixes: dict[CaseSet, MixCheck] = {}
+        self._unlike_mix: set[CaseSet] = set()
         self.suspected: set[Subject] = set()  # groups whose shared level asks for samples, whatever their sums say
 
     def watch(self, overall: Subject, first_pass: Deviations) -> None:
@@ -56,6 +60,9 @@ class LearnedNoise:
             history = self._histories[overall.case_set]
             self._sets[overall.case_set] = SetPasses(overall, history, first_pass, self._screening, self._policy)
             self._sets[overall.case_set].steady &= not self._has_moved
+            if history.is_mixed and not self._sets[overall.case_set].steady:
+                state, cases = self._screening.state.mix, self._screening.watched(overall)
+                self._mixes[overall.case_set] = MixCheck(state, overall.case_set, cases, self._samples)
 
     def heights(self, groups: Sequence[Subject], seen: Deviations) -> dict[Subject, float]:
         """Adds a pass to the sums of some groups of one set, in the channels in which all cases share no noise."""
@@ -69,7 +76,8 @@ class LearnedNoise:
         in_tags = replace(seen, from_expected=from_expected, variances=variances)
         heights = self._screening.heights(groups, passes.without_noisy(seen), in_tags)
         if passes.overall in heights:
-            if height := self._height(passes):
+            height = self._height(passes)
+            if height := (CONFIRM_AT if self._looks_unlike_mix(passes, suspicious=height > 0) else height):
                 self.suspected.add(passes.overall)
             heights[passes.overall] = max(heights[passes.overall], height)
         return heights
@@ -79,12 +87,16 @@ class LearnedNoise:
         leads = self._screening.leads(group)
         if (passes := self._set_of(group)) and group is passes.overall:
             passes.shift.history.note_spell_tested()
+            if mix := self._mixes.get(group.case_set):
+                mix.forget_recent()
             moved = np.flatnonzero(passes.noisy & (passes.shift.sizes(passes.shift.reach) > Size.WOBBLE))
             leads.update(CHANNELS[channel].signal for channel in moved)
             if self.look_new(group):
                 leads.add("pass_rate")
             if any(channel not in _GRADES.values() for channel in moved):
                 leads.add("wording")
+            if group.case_set in self._unlike_mix:
+                leads.update(DRIFT_SIGNALS)
         return leads
 
     def size_limit(
@@ -130,7 +142,8 @@ class LearnedNoise:
         fall = float(passes.shift.of_today()[0][FAILED]) if passes and passes.noisy[FAILED] else 0.0
         return CaseNoise(
             restless=self._screening.screen.is_restless(case.index),
-            wobbles=self.is_mixed or self._samples.noise.usual_wobble >= tuning.RESTLESS_FROM * tuning.USUAL_WOBBLE,
+            wobbles=self._samples.noise.usual_wobble >= tuning.RESTLESS_FROM * tuning.USUAL_WOBBLE,
+            mixed=self.is_mixed,
             wavered=case.index in self._screening.state.wavered,
             shared_fall=max(0.0, fall),
         )
@@ -148,6 +161,11 @@ class LearnedNoise:
     def often_fails(self) -> bool:
         """Is a failure somewhere in the suite nothing unusual?"""
         return any(passes.noisy[FAILED] for passes in self._sets.values())
+
+    @property
+    def often_odd(self) -> bool:
+        """Is one odd answer too common to be worth a call? Two in a row still are."""
+        return self.is_mixed or self.overspent >= tuning.OFTEN_ODD
 
     def dip(self) -> Finding | None:
         """A fall in the pass rate that is real, but so far no more than a bad day's."""
@@ -171,7 +189,7 @@ class LearnedNoise:
         return None
 
     def learn(
-        self, before: Sequence[KnownChange], known: Sequence[KnownChange], *, quiet: bool, explained: bool
+        self, before: Sequence[KnownChange], known: Sequence[KnownChange], run_id: str, *, quiet: bool, explained: bool
     ) -> None:
         """`known` is what stands after the run. It is `explained` if it found a change."""
         standing = {each.change.key for each in known}
@@ -181,6 +199,10 @@ class LearnedNoise:
             if each.change.family == "drift" and each.change.key not in standing and may_be_wobble:
                 subject = self._screening.subjects.behind(finding, each.change.case_set)
                 self._screening.state.wavered.update([subject.index] if subject else [])
+        mix = self._screening.state.mix
+        for case_set in self._mixes:
+            mix.note_run(case_set, run_id, self._screening.now)
+        mix.note_drifts([each for each in known if _odds_of_mix(each.change)], run_id, self._screening.now)
         for case_set, passes in self._sets.items():
             passes.catch_up()
             history = passes.shift.history
@@ -229,6 +251,22 @@ class LearnedNoise:
             suspicious = suspicious or self.look_new(passes.overall) or (not again and self._has_strange_failure())
         return GLANCE_AT if suspicious and passes.count <= GLANCES else 0.0
 
+    def _looks_unlike_mix(self, passes: SetPasses, *, suspicious: bool) -> bool:
+        mix = self._mixes.get(case_set := passes.overall.case_set)
+        if mix is None or self._screening.state.mix.drifting_at is not None:
+            return False
+        if (suspicious or passes.shift.first_of_day or mix.is_due) and (
+            mix.lately() >= tuning.MAYBE_NO_MIX_Z + self.overspent
+        ):
+            self._unlike_mix.add(case_set)
+        return case_set in self._unlike_mix
+
+    def _is_unlike_mix(self, passes: SetPasses, contrasts: Sequence[Contrast], margin: float) -> bool:
+        mix = self._mixes.get(passes.overall.case_set)
+        reach = tuning.NO_MIX_REACH * math.sqrt(3 / len(contrasts[0].new)) if margin else 0.0
+        answers = {each.new[0].case_id: each.new for each in contrasts}
+        return mix is not None and mix.unexplained(answers) >= tuning.NO_MIX_Z - reach
+
     def _has_strange_failure(self) -> bool:
         """Each such answer counts once, and none does while calls are being wasted."""
         profiles, met = self._screening.profiles, self._screening.state.strange_failures
@@ -255,7 +293,7 @@ class LearnedNoise:
 
     def _of_drift(self, passes: SetPasses, evidence: Evidence, contrasts: Sequence[Contrast], margin: float) -> Size:
         shift = passes.shift
-        if shift.history.is_mixed:
+        if shift.history.is_mixed and not self._is_unlike_mix(passes, contrasts, margin):
             if evidence.signal != "blend" and evidence.effect >= tuning.NEVER_NOISE_EFFECT and not passes.steady:
                 return Size.LARGE
             if fmean(each.familiar_share for each in contrasts) >= tuning.FAMILIAR:

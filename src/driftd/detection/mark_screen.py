@@ -49,7 +49,7 @@ class MarkScreen:
         self._worded: list[int] = []  # those of them that are no flaws
         self._marks: dict[int, str] = {}
 
-    def leads(self, samples: Sequence[Sample], profiles: Mapping[str, bytes]) -> list[Target]:
+    def leads(self, samples: Sequence[Sample], profiles: Mapping[str, bytes], *, mixed: bool) -> list[Target]:
         """Adds a pass. While a change is known, a phrase in just a few answers may well be part of it."""
         if not samples:
             return []
@@ -65,7 +65,9 @@ class MarkScreen:
             for profile, each in zip(decoded, features, strict=True)
         ]
         rare = _rare_charts(earlier[earlier["kind"] == _RARE], vocabulary, seldom, cases, list(marks))
-        charts = np.concatenate((rare, *_common_charts(earlier, vocabulary, features)))
+        charts = np.concatenate((rare, *_common_charts(earlier, vocabulary, features, mixed=mixed)))
+        if mixed:  # each backend has phrases of its own
+            charts = charts[(charts["kind"] == _RARE) | np.isin(charts["gram"], list(marks))]
         if (told := self._state.told) is not None:
             flaws = [*(gram for gram, mark in marks.items() if is_flaw(mark)), *earlier["gram"]]
             grams, counts = np.unique(np.concatenate(seldom), return_counts=True)
@@ -152,12 +154,13 @@ def _rare_charts(
     return np.asarray(added[sums > tuning.LEAST_KEPT])
 
 
-def _common_charts(charts: Array, vocabulary: _Vocabulary, features: Sequence[Features]) -> Iterator[Array]:
+def _common_charts(charts: Array, vocabulary: _Vocabulary, features: Sequence[Features], *, mixed: bool) -> Iterator[Array]:
     places = _places(vocabulary.grams, np.concatenate([each.grams for each in features]))
     gain = math.log(tuning.COMMON_ODDS_RATIOS[1] / tuning.COMMON_ODDS_RATIOS[0])
     gains = gain * np.bincount(places, minlength=len(vocabulary.shares))
     for kind, sums in ((_CAME, gains - vocabulary.costs[0]), (_WENT, -gains - vocabulary.costs[1])):
         earlier = charts[charts["kind"] == kind]
+        sums -= mixed * tuning.SLACK_IF_MIXED * len(features)
         sums[_places(vocabulary.grams, earlier["gram"])] += earlier["sum"]
         kept = np.flatnonzero(sums[:-1] > tuning.LEAST_KEPT)
         yield _charts(vocabulary.grams[kept], kind, sums[kept])

@@ -44,7 +44,7 @@ class MarkWatch:
         apart = {case for each in narrow for case in cases_of(each, subjects)}
         unread = [each for case, each in self._samples.of_pass.items() if case not in self._read and case not in apart]
         self._read.update(self._samples.of_pass)
-        leads = self._screen.leads(unread, self._screening.profiles)
+        leads = self._screen.leads(unread, self._screening.profiles, mixed=mixed)
         if not leads:
             return None
         cases = [case for case in self._screening.watched(overall) if case not in apart]
@@ -113,15 +113,18 @@ class MarkTest(ChangeTest):
 
     def _evidence(self, move: Move) -> Evidence | None:
         suspicion = self._suspicion
-        if suspicion.mixed and move.baseline_share:
+        if self._is_of_mix(move):
             return None
         evidence = of_move(move, self.samples.noise, suspicion.mixed or move.target.gram in suspicion.background)
         led = any(each.gram == move.target.gram for each in suspicion.leads)
         is_news = led and (move.target.family == "flaw" or evidence.size is Size.LARGE)
         return evidence if is_news or not suspicion.beside_known else None
 
+    def _is_of_mix(self, move: Move) -> bool:
+        return self._suspicion.mixed and move.target.family == "phrase" and move.baseline_share > 0
+
     def _is_promising(self, move: Move) -> bool:
-        if self._suspicion.mixed and move.baseline_share:
+        if self._is_of_mix(move):
             return False
         if self._suspicion.beside_known and move.target.family != "flaw" and move.rises.mean() < tuning.LARGE_RISE:
             return False  # it would not be news, however well it was proved

@@ -98,15 +98,18 @@ class Screen:
             spread[:, WORSE] = np.maximum(self._known_variances(rows), variances)[:, WORSE]
         return Deviations(rows, moved, variances, from_expected, spread, turned)
 
-    def add_to_cases(self, seen: Deviations, thorough: bool = False) -> Array:
+    def add_to_cases(self, seen: Deviations, thorough: bool, often_odd: bool) -> Array:
         """Marks the channels in which each case is now suspicious. One that often has flukes needs more."""
         scores = np.minimum(seen.from_expected / np.sqrt(seen.variances), tuning.MOST_OF_A_READING)
         sums = np.maximum(self.case_sums[seen.rows] + scores - _CASE_SLACK, 0)
         self.case_sums[seen.rows] = np.minimum(sums, 2 * tuning.CASE_LIMIT)
         flags = sums >= tuning.CASE_LIMIT
         binary, flukes = seen.from_expected[:, : ODD + 1], self._flukes[seen.rows]
-        flags[:, : ODD + 1] |= (binary >= 1 - _UNLIKELY) & (flukes < _MOST_FLUKES)
-        flags[:, NOVELTY] |= (seen.from_expected[:, NOVELTY] >= tuning.WILD) & (flukes[:, ODD] < _RESTLESS[ODD])
+        unlikely = (binary >= 1 - _UNLIKELY) & (flukes < _MOST_FLUKES)
+        flags[:, FAILED] |= unlikely[:, FAILED]
+        if not often_odd:
+            flags[:, ODD] |= unlikely[:, ODD]
+            flags[:, NOVELTY] |= (seen.from_expected[:, NOVELTY] >= tuning.WILD) & (flukes[:, ODD] < _RESTLESS[ODD])
         if thorough:
             flags[:, FAILED] |= binary[:, FAILED] >= 1 - tuning.UNLIKELY_ON_REQUEST
         loss = seen.from_expected[:, SCORE_LOSS]

@@ -58,9 +58,9 @@ class Screening:
                 self._read_so_far[sample.case_id] = self._read_so_far.get(sample.case_id, 0) + 1
         return self.passes[done:]
 
-    def suspicious_cases(self, seen: Deviations, on_request: bool) -> dict[str, bool]:
+    def suspicious_cases(self, seen: Deviations, on_request: bool, often_odd: bool) -> dict[str, bool]:
         """Each with whether the suspicion is strong: a worse grade where the baseline has next to none."""
-        flags = self.screen.add_to_cases(seen, thorough=on_request)
+        flags = self.screen.add_to_cases(seen, thorough=on_request, often_odd=often_odd and not on_request)
         suspects = {}
         for at in np.flatnonzero(flags.any(axis=1)):
             case = self.subjects.all[seen.rows[at]].name

@@ -4,6 +4,7 @@ import msgspec
 from msgspec import Struct
 
 from driftd.detection.alpha import AlphaBudget
+from driftd.detection.backend_mix import MixState
 from driftd.detection.contract import CaseSet
 from driftd.detection.failure_kinds import FailureKinds
 from driftd.detection.history import History
@@ -12,7 +13,7 @@ from driftd.detection.paused import PausedTest
 from driftd.detection.performance import PerformanceState
 from driftd.detection.replays import Replays
 
-_VERSION = 9  # raise it when the screen's arrays change their meaning
+_VERSION = 10  # raise it when the screen's arrays change their meaning
 
 
 class DetectorState(Struct, kw_only=True):
@@ -30,6 +31,7 @@ class DetectorState(Struct, kw_only=True):
     histories: dict[CaseSet, bytes] = {}  # of the noise, which outlives a baseline
     paused: dict[int, PausedTest] = {}  # by group
     wavered: set[int] = set()  # subjects with a drift that ended by itself
+    mix: MixState = msgspec.field(default_factory=MixState)
     replays: Replays | None = None
     failure_kinds: FailureKinds | None = None
     strange_failures: list[int] = []  # the identities of those that have bought a pass
@@ -63,7 +65,7 @@ def decode_state(stored: bytes, signature: int | None) -> DetectorState:
         if state.signature == signature:
             return state
         histories = {name: History(each).for_new_baseline().stored() for name, each in state.histories.items()}
-        return DetectorState(signature=signature, histories=histories)
+        return DetectorState(signature=signature, histories=histories, mix=state.mix.for_new_baseline())
     except msgspec.DecodeError:
         return DetectorState(signature=signature)
 

@@ -4,8 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from sqlalchemy import Connection
+
 from driftd.answers import Fault, FaultKind, Sample
 from driftd.config.models import Config
+from driftd.config.pins.changes import reusable_cases
 from driftd.config.schedule import DAY, Schedule
 from driftd.detection.allowance import Allowance, confirmation_cap, reserve_for, set_size
 from driftd.detection.contract import Priority, RunContext
@@ -14,7 +17,7 @@ from driftd.runs.calls.sampler import Sampler, in_turns
 from driftd.runs.pinned import Pinned
 from driftd.runs.probes.sharing import SharedAnswers
 from driftd.runs.runtime import Runtime
-from driftd.store import baselines, counters, runs
+from driftd.store import baselines, counters, pins, runs
 
 
 class LiveSource:
@@ -68,6 +71,15 @@ class LiveSource:
 
     def baseline(self, case_ids: Collection[str]) -> Mapping[str, Sequence[Sample]]:
         return self._read(lambda tx: baselines.samples(tx, self._pinned.baseline_id, case_ids))
+
+    def baseline_at(self, at: float, case_ids: Collection[str]) -> Mapping[str, Sequence[Sample]]:
+        def read(tx: Connection) -> Mapping[str, Sequence[Sample]]:
+            if (then := baselines.newest_at(tx, self._name, at)) is None:
+                return {}
+            kept, regraded = reusable_cases(pins.content(tx, then.pin_id), self._pinned.pin, judge_changed=False)
+            return baselines.samples(tx, then.id, {*kept, *regraded}.intersection(case_ids))
+
+        return self._read(read)
 
     def samples_of_run(self, run_id: str, case_ids: Collection[str]) -> Sequence[Sample]:
         return [stored.sample for stored in self._read(lambda tx: runs.samples(tx, run_id, case_ids))]

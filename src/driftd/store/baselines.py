@@ -102,6 +102,11 @@ def latest_of_pin(tx: Connection, pin_id: int) -> BaselineRecord | None:
     return first_record(tx, BaselineRecord, query.order_by(baselines.c.id.desc()).limit(1))
 
 
+def newest_at(tx: Connection, monitor: str, at: float) -> BaselineRecord | None:
+    query = _RECORDS.where(baselines.c.monitor == monitor, baselines.c.completed_at < at)
+    return first_record(tx, BaselineRecord, query.order_by(baselines.c.id.desc()).limit(1))
+
+
 def in_use(tx: Connection) -> dict[str, BaselineRecord]:
     query = _RECORDS.where(baselines.c.id.in_(select(metadata.tables["monitors"].c.baseline_id)))
     return {baseline.monitor: baseline for baseline in records(tx, BaselineRecord, query)}

@@ -45,6 +45,7 @@ RARE_SHARE, LEAST_SHARE, COMMON_ODDS_RATIOS = 0.04, 0.001, (3.5, 200.0)
 # Fitted: the sums that buy a test. Words recur by chance, so one gram needs more than several that come together.
 RARE_LIMITS = {"flaw": 4.2, "mark": 8.5, "phrase": 26.0}
 COMMON_LIMITS = {"flaw": 6.0, "mark": 6.0, "phrase": 9.0}
+SLACK_IF_MIXED = 0.6  # Fitted: taken from a common one's sum for each answer, where a mix of backends moves it
 PHRASE_LIMIT, FEWEST_HABITS = 8.0, 3
 OF_UNUSUAL = 0.08  # Fitted: the share of steady cases' unusual answers that one unseen gram may well be in
 RARE_RATIO = 5.0  # Chosen: the least that a rare one's chart is tuned to, as a multiple of its share

@@ -26,7 +26,7 @@ CASE_PROMISE = {3: 2.0, 7: 2.5, 255: 3.0}
 CASE_LEAST_DROP, CASE_LEAST_SCORE_SHARE, CASE_LEAST_DRIFT = (0.34, 0.25), 0.8, 0.62  # a fall: early, and later
 NOTABLE_RUN = 15  # Chosen: samples that look changed, after which a case's groups are tested too
 # Fitted: samples that must all show a large change in a restless case; and in one that wobbles among its old answers.
-CONVINCING_RUN, CONVINCING_RUN_IF_FAMILIAR = 23, 63
+CONVINCING_RUN, CONVINCING_RUN_IF_FAMILIAR = 31, 63
 FLOOR_PROMISE, FLOOR_EARLY_PROMISE, FLOOR_EARLY = 1.5, 0.3, 11  # Fitted: z, z before so many samples, and those
 
 LOOKS_BROKEN = 0.7  # Derived: the fall that is large in one case
