@@ -6,6 +6,7 @@ from typing import NamedTuple
 from driftd.detection.contrast import Contrast
 from driftd.detection.evidence import Evidence, Size
 from driftd.detection.tuning import noise as tuning
+from driftd.detection.tuning.mixes import MOST_IN_ONE_CASE
 from driftd.detection.tuning.spending import CONVINCING_RUN, CONVINCING_RUN_IF_FAMILIAR
 from driftd.stats.exact import binomial_tail
 
@@ -28,7 +29,7 @@ class CaseNoise(NamedTuple):
         run = self.convincing_run(evidence.signal, contrast)
         if not run or (evidence.total and len(contrast.new) >= run):
             return size
-        by_mix = self.mixed and fmean(not each.passed for each in contrast.new) <= tuning.MOST_BY_MIX
+        by_mix = self.mixed and fmean(not each.passed for each in contrast.new) <= MOST_IN_ONE_CASE
         return Size.WOBBLE if needs_large and (by_mix or evidence.signal == "answers") else min(size, Size.SMALL)
 
     def convincing_run(self, signal: str, contrast: Contrast) -> int:

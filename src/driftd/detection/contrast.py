@@ -41,7 +41,7 @@ DRIFT_SIGNALS = (
     "sources",
 )
 KERNEL_SIGNALS = ("wording", "form", "first_token", "sources")  # their effects are squared distances
-NEVER_NOISE: tuple[str, ...] = ("sources",)  # which no shift in the odds of a model's answers can move
+UNSHARED_SIGNALS = ("sources", "first_token", "more_reasoning", "less_reasoning")  # which need no other answers
 
 FIRST_TOKEN_JITTER = 0.03  # total variation that rounding and batching on the server can cause
 # How much less the copies of one answer count. Wobble has no direction, so it disturbs a mean far less than a kernel.

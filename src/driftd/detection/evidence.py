@@ -8,15 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftd.detection.contrast import FIRST_TOKEN_JITTER, KERNEL_SIGNALS, REGRESSION_SIGNALS, Contrast, Shift
+from driftd.detection.contrast import (
+    FIRST_TOKEN_JITTER,
+    KERNEL_SIGNALS,
+    REGRESSION_SIGNALS,
+    UNSHARED_SIGNALS,
+    Contrast,
+    Shift,
+)
 from driftd.detection.noise import SAME_SITTING, NoiseModel
 from driftd.detection.shares import Move, Shares, Target
-from driftd.detection.tuning import marks, sizes
+from driftd.detection.tuning import marks, mixes, sizes
 from driftd.stats import exact
 from driftd.stats.exact import Array
 from driftd.stats.paired import share_rose
-
-_UNSEEN_SIGNALS = ("first_token", "more_reasoning", "less_reasoning", "sources")  # which need no other answers
 
 
 class Size(IntEnum):
@@ -60,7 +65,7 @@ def across_cases(
         size = Size.LARGE
     elif steady_z >= sizes.SMALL_Z and effect >= small:
         size = Size.SMALL
-    if z >= 1 and signal not in (*REGRESSION_SIGNALS, *_UNSEEN_SIGNALS):
+    if z >= 1 and signal not in (*REGRESSION_SIGNALS, *UNSHARED_SIGNALS):
         replaced, most_replaced = _bounds([contrast.replaced_share for contrast in contrasts], contrasts)
         size = min(size, Size(sum(replaced >= least for least in sizes.LEAST_REPLACED)))
         # Wobble shifts the odds of the usual answers. It seldom brings many unheard-of ones, in several cases at once.
@@ -179,9 +184,20 @@ def _by_marks(contrast: Contrast) -> list[Evidence]:
 
 
 def _by_neighbours(contrast: Contrast, likeness: Array) -> Evidence:
-    old, others = len(contrast.old), likeness - np.diag(likeness.diagonal())
-    like_new = others[:, old:].mean(axis=1) > others[:, :old].mean(axis=1)
-    return _flagged("answers", like_new, old)._replace(p_value=exact.neighbour_test(likeness, old, contrast.rng))
+    old = len(contrast.old)
+    evidence = _flagged("answers", _like_new(likeness, old), old)
+    return evidence._replace(p_value=exact.neighbour_test(likeness, old, contrast.rng))
+
+
+def _like_new(likeness: Array, old: int) -> Array:
+    others = likeness - np.diag(likeness.diagonal())
+    return np.asarray(others[:, old:].mean(axis=1) > others[:, :old].mean(axis=1))
+
+
+def is_replaced(contrast: Contrast) -> bool:
+    """Is none of a case's new answers like its old ones?"""
+    before, after = np.split(_like_new(_nearest(contrast.overlap), len(contrast.old)), [len(contrast.old)])
+    return bool(after.all() and before.mean() <= mixes.FEW_OLD_LIKE_NEW)
 
 
 def one_case(contrast: Contrast, signal: str, score_drop: float = 0.0) -> Evidence:

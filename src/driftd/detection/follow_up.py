@@ -135,7 +135,7 @@ class FollowUp(FixedLooks):
     def _still_stands(self, enough: bool, last: bool) -> bool:
         if self.change.finding.kind is not Kind.DRIFT:
             return self._above(self._halfway, last)
-        if self.subject.scope != "case" and self.evidence.effect > self._halfway:
+        if self.subject.scope != "case" and self._above(self._halfway, last=True):
             return True  # proving it again could take hundreds of calls a day, and tomorrow brings another look
         clear = self.evidence.size > Size.WOBBLE or (enough and self.change.statistic != "answers")
         return is_plain(self.evidence) or (

@@ -8,6 +8,7 @@ import numpy as np
 from driftd.detection.levels import POINTS, Estimate, Levels
 from driftd.detection.profile import SCALARS, UNUSUAL
 from driftd.detection.tally import NOTHING, SHARES, TINY, VARIED, Scale, Tally
+from driftd.detection.tuning import mixes
 from driftd.detection.tuning import noise as tuning
 from driftd.stats.exact import Array
 
@@ -15,8 +16,8 @@ _SHIFTS = np.array(tuning.SHIFTS)[:, None]
 _PRIOR = np.log(np.where(VARIED, np.array(tuning.TRUSTING_PRIOR)[:, None], np.array(tuning.CAUTIOUS_PRIOR)[:, None]))
 _MOST_OFFSET = np.where(VARIED, tuning.MOST_OFFSET_IF_MIXED, tuning.MOST_OFFSET)
 _WEEK = 7
-# The places in the calendar: four facts about today, the two of `note_drift`, and the days seen with any baseline.
-_NUMBER, _DISTURBED, _SPELL_TESTED, _LARGE_CHANGE, _ODDS_OF_MIX, _DRIFT_OPEN, _DAYS_SEEN = range(7)
+# The places in the calendar: four facts about today, and two that outlive a baseline.
+_NUMBER, _DISTURBED, _SPELL_TESTED, _LARGE_CHANGE, _DAYS_SEEN, _MIX_EXPECTED = range(6)
 BOTH_WAYS = VARIED | (np.arange(SCALARS) == UNUSUAL)  # the channels that a mix moves; grades count only when worse
 
 
@@ -46,10 +47,9 @@ class History:
 
     def for_new_baseline(self) -> "History":
         self._close_day()
-        self._count_for_mix()
         fresh = History()
         fresh._evidence[:], fresh._rhythms[:] = self._evidence, self._rhythms
-        fresh._calendar[_DAYS_SEEN] = self._calendar[_DAYS_SEEN]
+        fresh._calendar[_DAYS_SEEN:] = self._calendar[_DAYS_SEEN:]
         return fresh
 
     @property
@@ -85,7 +85,8 @@ class History:
     @functools.cached_property
     def is_mixed(self) -> bool:
         """Do varied answers move from day to day, as when one name is several backends?"""
-        return bool((self.chances[_SHIFTS[:, 0] >= tuning.MIXED_FROM].sum(axis=0)[VARIED] > tuning.MIXED_CHANCE).any())
+        least = tuning.STILL_MIXED_CHANCE if self._calendar[_MIX_EXPECTED] else tuning.MIXED_CHANCE
+        return bool((self.chances[_SHIFTS[:, 0] >= tuning.MIXED_FROM].sum(axis=0)[VARIED] > least).any())
 
     def begin(self, days: float, first_pass: Tally, baseline_size: int) -> bool:
         """Before a run, at a time in days. True if it is the day's first."""
@@ -98,17 +99,11 @@ class History:
         self._calendar[[_NUMBER, _DISTURBED, _SPELL_TESTED, _LARGE_CHANGE]] = number, False, False, False
         return True
 
-    def note_drift(self, odds_of_mix: float, *, is_open: bool) -> None:
-        """After a run: how much the standing drift would say for a mix, were it to end by itself or be accepted."""
-        if self._calendar[_DRIFT_OPEN] and not odds_of_mix:
-            self._count_for_mix()
-        self._calendar[[_ODDS_OF_MIX, _DRIFT_OPEN]] = odds_of_mix, is_open and odds_of_mix > 0
-
-    def _count_for_mix(self) -> None:
-        """A mix may have begun with that drift, so the calm days before it say nothing."""
-        if odds := self._calendar[_ODDS_OF_MIX]:
-            of_mix = VARIED & (_SHIFTS >= tuning.MIXED_FROM)
-            self._evidence[:] = np.where(of_mix, np.maximum(self._evidence, self._evidence[0]) + odds, self._evidence)
+    def expect_mix(self) -> None:
+        """It may have begun with the drift that suggests it, so the calm days before that say nothing."""
+        raised = np.maximum(self._evidence, self._evidence[0]) + mixes.ODDS
+        self._evidence[:] = np.where(VARIED & (_SHIFTS >= tuning.MIXED_FROM), raised, self._evidence)
+        self._calendar[_MIX_EXPECTED] = True
         self._forget_estimates()
 
     def note_large_change(self) -> None:
@@ -197,6 +192,7 @@ class History:
         if not today.size.any():
             return
         scale = Scale(today._replace(expected=today.expected_by_baseline))
+        self._calendar[_MIX_EXPECTED] = self.is_mixed and self._calendar[_MIX_EXPECTED]
         self._learn_shift(today, scale)
         size, moved, counts = self._recent[:, -1:]
         if counts.any():

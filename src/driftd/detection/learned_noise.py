@@ -3,7 +3,6 @@
 It rests on the screen's readings, which prove nothing. So it only ever withholds what an exact test would confirm.
 """
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
@@ -13,12 +12,12 @@ from msgspec.structs import replace
 from driftd.detection.backend_mix import MixCheck
 from driftd.detection.case_noise import CaseNoise
 from driftd.detection.contract import CaseSet
-from driftd.detection.contrast import DRIFT_SIGNALS, NEVER_NOISE, Contrast
+from driftd.detection.contrast import DRIFT_SIGNALS, UNSHARED_SIGNALS, Contrast
 from driftd.detection.evidence import Evidence, Size, across_cases
 from driftd.detection.failure_kinds import FailureKinds
 from driftd.detection.features import features_of
 from driftd.detection.history import History
-from driftd.detection.known import ConfirmedChange, KnownChange
+from driftd.detection.known import KnownChange
 from driftd.detection.policy import Policy
 from driftd.detection.profile import FAILED, ODD, SCALARS, SCORE_LOSS, UNUSUAL, decode_profile
 from driftd.detection.samples import FreshSamples
@@ -29,12 +28,12 @@ from driftd.detection.subjects import Subject, Subjects
 from driftd.detection.tag_falls import has_drifted, rest_shares_fall
 from driftd.detection.tally import VARIED
 from driftd.detection.tuning import noise as tuning
+from driftd.detection.tuning.mixes import TAG_VARIANCE
 from driftd.detection.tuning.screening import CHANNELS, CONFIRM_AT, GLANCE_AT
 from driftd.detection.tuning.spending import GLANCES
 from driftd.findings import Finding, Kind, WithinNoise
 
 _GRADES = {"pass_rate": FAILED, "score": SCORE_LOSS}
-_UNSHARED = (*NEVER_NOISE, "first_token", "more_reasoning", "less_reasoning")  # which no channel follows
 
 
 class LearnedNoise:
@@ -51,18 +50,17 @@ class LearnedNoise:
         self._histories, self._has_moved = histories, has_moved
         self._sets: dict[CaseSet, SetPasses] = {}
         self._mixes: dict[CaseSet, MixCheck] = {}
-        self._unlike_mix: set[CaseSet] = set()
         self.suspected: set[Subject] = set()  # groups whose shared level asks for samples, whatever their sums say
 
     def watch(self, overall: Subject, first_pass: Deviations) -> None:
         """With `small_after: 0s` nobody waits for other days, so no shift is put down to the day."""
         if self._policy.day and overall.case_set not in self._sets:
+            self._weigh_ended_drift()
             history = self._histories[overall.case_set]
             self._sets[overall.case_set] = SetPasses(overall, history, first_pass, self._screening, self._policy)
             self._sets[overall.case_set].steady &= not self._has_moved
             if history.is_mixed and not self._sets[overall.case_set].steady:
-                state, cases = self._screening.state.mix, self._screening.watched(overall)
-                self._mixes[overall.case_set] = MixCheck(state, overall.case_set, cases, self._samples)
+                self._mixes[overall.case_set] = self._mix_check(overall)
 
     def heights(self, groups: Sequence[Subject], seen: Deviations) -> dict[Subject, float]:
         """Adds a pass to the sums of some groups of one set, in the channels in which all cases share no noise."""
@@ -73,11 +71,16 @@ class LearnedNoise:
         for channel in np.flatnonzero(passes.noisy & WORSE[:SCALARS]):
             from_expected[:, channel] -= level[channel] * variances[:, channel] / variances[:, channel].mean()
             variances[:, channel] *= max(1.0, spread[channel])
+        if passes.shift.history.is_mixed:  # each tag has its own difference between the backends
+            variances *= TAG_VARIANCE
         in_tags = replace(seen, from_expected=from_expected, variances=variances)
         heights = self._screening.heights(groups, passes.without_noisy(seen), in_tags)
         if passes.overall in heights:
             height = self._height(passes)
-            if height := (CONFIRM_AT if self._looks_unlike_mix(passes, suspicious=height > 0) else height):
+            if mix := self._mixes.get(passes.overall.case_set):
+                mix.screen(self.overspent, now=height > 0 or passes.shift.first_of_day)
+                height = CONFIRM_AT if mix.suspicious else height
+            if height:
                 self.suspected.add(passes.overall)
             heights[passes.overall] = max(heights[passes.overall], height)
         return heights
@@ -87,15 +90,13 @@ class LearnedNoise:
         leads = self._screening.leads(group)
         if (passes := self._set_of(group)) and group is passes.overall:
             passes.shift.history.note_spell_tested()
-            if mix := self._mixes.get(group.case_set):
-                mix.forget_recent()
             moved = np.flatnonzero(passes.noisy & (passes.shift.sizes(passes.shift.reach) > Size.WOBBLE))
             leads.update(CHANNELS[channel].signal for channel in moved)
             if self.look_new(group):
                 leads.add("pass_rate")
             if any(channel not in _GRADES.values() for channel in moved):
                 leads.add("wording")
-            if group.case_set in self._unlike_mix:
+            if (mix := self._mixes.get(group.case_set)) and mix.suspicious:
                 leads.update(DRIFT_SIGNALS)
         return leads
 
@@ -103,7 +104,7 @@ class LearnedNoise:
         self, group: Subject, evidence: Evidence, contrasts: Sequence[Contrast], margin: float = 0.0
     ) -> Size:
         """The most that this difference can be, given the noise. With a `margin`, after more samples."""
-        if (passes := self._set_of(group)) is None or evidence.signal in _UNSHARED:
+        if (passes := self._set_of(group)) is None or evidence.signal in UNSHARED_SIGNALS:
             return Size.LARGE
         if (channel := _GRADES.get(evidence.signal)) is None:
             return self._of_drift(passes, evidence, contrasts, margin)
@@ -164,8 +165,8 @@ class LearnedNoise:
 
     @property
     def often_odd(self) -> bool:
-        """Is one odd answer too common to be worth a call? Two in a row still are."""
-        return self.is_mixed or self.overspent >= tuning.OFTEN_ODD
+        """Is one odd answer too common to be worth a call? Never while it could join the baseline unchecked."""
+        return (self.is_mixed or self.overspent >= tuning.OFTEN_ODD) and all(self._screening.state.frozen)
 
     def dip(self) -> Finding | None:
         """A fall in the pass rate that is real, but so far no more than a bad day's."""
@@ -202,8 +203,8 @@ class LearnedNoise:
         mix = self._screening.state.mix
         for case_set in self._mixes:
             mix.note_run(case_set, run_id, self._screening.now)
-        mix.note_drifts([each for each in known if _odds_of_mix(each.change)], run_id, self._screening.now)
-        for case_set, passes in self._sets.items():
+        mix.note_known(known, run_id, self._screening.now)
+        for passes in self._sets.values():
             passes.catch_up()
             history = passes.shift.history
             history.add(passes.shift.run, passes.shift.rhythm, quiet=quiet, explained=explained)
@@ -211,15 +212,22 @@ class LearnedNoise:
                 history.note_large_change()
             elif not any(each.is_open for each in known):
                 history.note_wording(passes.wording)
-            drifts = [each for each in known if each.change.case_set == case_set and _odds_of_mix(each.change)]
-            odds_of_mix = max((_odds_of_mix(each.change) for each in drifts), default=0.0)
-            history.note_drift(odds_of_mix, is_open=any(each.is_open for each in drifts))
 
     def in_cases(self, seen: Deviations) -> Deviations:
         """A mix moves each case's wording in its own way, so there only grades and odd answers are screened."""
         if not self.is_mixed:
             return seen
         return replace(seen, from_expected=seen.from_expected * (WORSE | (np.arange(len(WORSE)) == ODD)))
+
+    def _mix_check(self, overall: Subject) -> MixCheck:
+        return MixCheck(self._screening.state.mix, overall.case_set, overall.panel, self._samples)
+
+    def _weigh_ended_drift(self) -> None:
+        state = self._screening.state.mix
+        if state.just_ended and self._mix_check(self._screening.subjects.overall("full")).could_be_mix():
+            for history in self._histories.values():
+                history.expect_mix()
+        state.just_ended = False
 
     def _set_of(self, group: Subject) -> SetPasses | None:
         if passes := self._sets.get(group.case_set):
@@ -251,22 +259,6 @@ class LearnedNoise:
             suspicious = suspicious or self.look_new(passes.overall) or (not again and self._has_strange_failure())
         return GLANCE_AT if suspicious and passes.count <= GLANCES else 0.0
 
-    def _looks_unlike_mix(self, passes: SetPasses, *, suspicious: bool) -> bool:
-        mix = self._mixes.get(case_set := passes.overall.case_set)
-        if mix is None or self._screening.state.mix.drifting_at is not None:
-            return False
-        if (suspicious or passes.shift.first_of_day or mix.is_due) and (
-            mix.lately() >= tuning.MAYBE_NO_MIX_Z + self.overspent
-        ):
-            self._unlike_mix.add(case_set)
-        return case_set in self._unlike_mix
-
-    def _is_unlike_mix(self, passes: SetPasses, contrasts: Sequence[Contrast], margin: float) -> bool:
-        mix = self._mixes.get(passes.overall.case_set)
-        reach = tuning.NO_MIX_REACH * math.sqrt(3 / len(contrasts[0].new)) if margin else 0.0
-        answers = {each.new[0].case_id: each.new for each in contrasts}
-        return mix is not None and mix.unexplained(answers) >= tuning.NO_MIX_Z - reach
-
     def _has_strange_failure(self) -> bool:
         """Each such answer counts once, and none does while calls are being wasted."""
         profiles, met = self._screening.profiles, self._screening.state.strange_failures
@@ -292,14 +284,16 @@ class LearnedNoise:
         return state.failure_kinds
 
     def _of_drift(self, passes: SetPasses, evidence: Evidence, contrasts: Sequence[Contrast], margin: float) -> Size:
-        shift = passes.shift
-        if shift.history.is_mixed and not self._is_unlike_mix(passes, contrasts, margin):
+        shift, mix = passes.shift, self._mixes.get(passes.overall.case_set)
+        if shift.history.is_mixed and not (mix and mix.rules_out_mix(contrasts, after_more=margin > 0)):
             if evidence.signal != "blend" and evidence.effect >= tuning.NEVER_NOISE_EFFECT and not passes.steady:
                 return Size.LARGE
             if fmean(each.familiar_share for each in contrasts) >= tuning.FAMILIAR:
                 return Size.WOBBLE
             if not passes.steady:
                 return Size(shift.sizes(margin)[VARIED].max())
+            if fmean(each.unfamiliar_share for each in contrasts) >= tuning.FAR:  # which neither backend has given
+                return Size.LARGE
         unusual = shift.from_baseline(UNUSUAL)
         replaced = fmean(each.replaced_share for each in contrasts)
         if not passes.noisy[UNUSUAL] or replaced - unusual >= tuning.OTHERWISE_REPLACED:
@@ -338,11 +332,3 @@ def wobble_of(histories: Mapping[CaseSet, History], wavered: Collection[int], su
     """The multiple of the usual wobble that a monitor has shown."""
     of_groups = (tuning.WOBBLE_IF_WAVERED for group in subjects.groups if group.index in wavered)
     return max((1.0, *of_groups, *(each.wobble for each in histories.values())))
-
-
-def _odds_of_mix(change: ConfirmedChange) -> float:
-    finding = change.finding
-    if finding.scope != "overall" or change.statistic not in DRIFT_SIGNALS or change.statistic in _UNSHARED:
-        return 0.0
-    rise = (finding.after or 0.0) - (finding.before or 0.0)
-    return max((odds for most, odds in tuning.ODDS_OF_MIX.items() if rise <= most), default=0.0)

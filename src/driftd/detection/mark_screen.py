@@ -19,6 +19,7 @@ from driftd.detection.profile import UNUSUAL, counts_in, decode_profile, feature
 from driftd.detection.reading.marks import FORMATS, is_flaw
 from driftd.detection.shares import Family, Shares, Target
 from driftd.detection.tuning import marks as tuning
+from driftd.detection.tuning.mixes import MARK_SLACK
 from driftd.stats.exact import Array
 
 _RARE, _CAME, _WENT = range(3)
@@ -154,13 +155,15 @@ def _rare_charts(
     return np.asarray(added[sums > tuning.LEAST_KEPT])
 
 
-def _common_charts(charts: Array, vocabulary: _Vocabulary, features: Sequence[Features], *, mixed: bool) -> Iterator[Array]:
+def _common_charts(
+    charts: Array, vocabulary: _Vocabulary, features: Sequence[Features], *, mixed: bool
+) -> Iterator[Array]:
     places = _places(vocabulary.grams, np.concatenate([each.grams for each in features]))
     gain = math.log(tuning.COMMON_ODDS_RATIOS[1] / tuning.COMMON_ODDS_RATIOS[0])
     gains = gain * np.bincount(places, minlength=len(vocabulary.shares))
     for kind, sums in ((_CAME, gains - vocabulary.costs[0]), (_WENT, -gains - vocabulary.costs[1])):
         earlier = charts[charts["kind"] == kind]
-        sums -= mixed * tuning.SLACK_IF_MIXED * len(features)
+        sums -= mixed * MARK_SLACK * len(features)
         sums[_places(vocabulary.grams, earlier["gram"])] += earlier["sum"]
         kept = np.flatnonzero(sums[:-1] > tuning.LEAST_KEPT)
         yield _charts(vocabulary.grams[kept], kind, sums[kept])

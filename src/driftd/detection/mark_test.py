@@ -115,10 +115,14 @@ class MarkTest(ChangeTest):
         suspicion = self._suspicion
         if self._is_of_mix(move):
             return None
-        evidence = of_move(move, self.samples.noise, suspicion.mixed or move.target.gram in suspicion.background)
+        evidence = self._sized(move)
         led = any(each.gram == move.target.gram for each in suspicion.leads)
         is_news = led and (move.target.family == "flaw" or evidence.size is Size.LARGE)
         return evidence if is_news or not suspicion.beside_known else None
+
+    def _sized(self, move: Move) -> Evidence:
+        suspicion = self._suspicion
+        return of_move(move, self.samples.noise, suspicion.mixed or move.target.gram in suspicion.background)
 
     def _is_of_mix(self, move: Move) -> bool:
         return self._suspicion.mixed and move.target.family == "phrase" and move.baseline_share > 0
@@ -132,6 +136,8 @@ class MarkTest(ChangeTest):
             far = (move.rises >= tuning.PROMISING_RISE).sum() >= tuning.FEWEST_CASES
             enough = far and move.rises.mean() >= tuning.COMMON.least_rise
             return bool(enough and move.p_value(tuning.COMMON.odds_ratio) < 0.5)
+        if self.looked >= tuning.ON_COURSE_FROM and self._sized(move).steady_z < tuning.ON_COURSE_Z:
+            return False  # more samples would only show that wobble could have brought it
         shown = move.new[move.old <= tuning.SELDOM * move.old_sizes]
         needed = (
             tuning.PROMISING_SHARE + tuning.RARE_RATIO * move.baseline_share

@@ -100,7 +100,7 @@ class Reviewer:
         if not marks or subject is None or subject.scope == "case":
             return False
         since = self._since(marks, subject)
-        return not (since.may_have_moved(change.statistic) or since.may_have_drifted())
+        return not (since.may_have_moved(change.statistic, following.PLAIN_LEVEL) or since.may_have_drifted())
 
     def _since(self, known: Sequence[KnownChange], subject: Subject) -> SinceKnown:
         return SinceKnown(self._samples, known, subject, self._policy)

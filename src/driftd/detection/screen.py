@@ -106,10 +106,11 @@ class Screen:
         flags = sums >= tuning.CASE_LIMIT
         binary, flukes = seen.from_expected[:, : ODD + 1], self._flukes[seen.rows]
         unlikely = (binary >= 1 - _UNLIKELY) & (flukes < _MOST_FLUKES)
+        wild = (seen.from_expected[:, NOVELTY] >= tuning.WILD) & (flukes[:, ODD] < _RESTLESS[ODD])
+        at_once = seen.steady | (not often_odd)  # any other case must be odd twice
         flags[:, FAILED] |= unlikely[:, FAILED]
-        if not often_odd:
-            flags[:, ODD] |= unlikely[:, ODD]
-            flags[:, NOVELTY] |= (seen.from_expected[:, NOVELTY] >= tuning.WILD) & (flukes[:, ODD] < _RESTLESS[ODD])
+        flags[:, ODD] |= unlikely[:, ODD] & at_once
+        flags[:, NOVELTY] |= wild & at_once
         if thorough:
             flags[:, FAILED] |= binary[:, FAILED] >= 1 - tuning.UNLIKELY_ON_REQUEST
         loss = seen.from_expected[:, SCORE_LOSS]

@@ -31,12 +31,12 @@ class SinceKnown:
             self._then |= {case: each for case, each in of_run.items() if len(each) > 1 or case not in self._then}
         self._comparable = 2 * len(self._then) >= len(subject.panel)
 
-    def may_have_moved(self, signal: str) -> bool:
+    def may_have_moved(self, signal: str, level: float = following.STANDING_LEVEL) -> bool:
         """With no earlier answers to compare, the measured sizes must be believed."""
         if not self._comparable:
             return True
         moved = measure(self._subject, signal, self._against_then, self._samples.noise, self._policy)
-        return moved.p_value <= following.STANDING_LEVEL
+        return moved.p_value <= level
 
     def may_have_drifted(self) -> bool:
         if not self._comparable:

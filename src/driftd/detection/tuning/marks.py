@@ -38,6 +38,7 @@ LOOKS = (3, 6, 12, 20, 31)  # Fitted: fresh samples per case. Rare events come s
 # A test goes on while a rare lead is in this share of its answers, less so many answers; or a common one has moved so
 # far in the cases that it moved in. Fitted.
 PROMISING_SHARE, PROMISING_SLACK, PROMISING_RISE = 0.028, 1.3, 0.3
+ON_COURSE_FROM, ON_COURSE_Z = 3, 1.0  # Derived: from this look on, a rare lead must be half way to beyond wobble
 
 # The screen's charts add up log-likelihood ratios. Chosen: the share that a rare one is tuned to, the least that it is
 # taken to have had, and the odds ratios of wobble and of a change in a common one.
@@ -45,7 +46,6 @@ RARE_SHARE, LEAST_SHARE, COMMON_ODDS_RATIOS = 0.04, 0.001, (3.5, 200.0)
 # Fitted: the sums that buy a test. Words recur by chance, so one gram needs more than several that come together.
 RARE_LIMITS = {"flaw": 4.2, "mark": 8.5, "phrase": 26.0}
 COMMON_LIMITS = {"flaw": 6.0, "mark": 6.0, "phrase": 9.0}
-SLACK_IF_MIXED = 0.6  # Fitted: taken from a common one's sum for each answer, where a mix of backends moves it
 PHRASE_LIMIT, FEWEST_HABITS = 8.0, 3
 OF_UNUSUAL = 0.08  # Fitted: the share of steady cases' unusual answers that one unseen gram may well be in
 RARE_RATIO = 5.0  # Chosen: the least that a rare one's chart is tuned to, as a multiple of its share

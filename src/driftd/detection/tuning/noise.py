@@ -23,21 +23,13 @@ SHIFTS = (0.04, 0.08, 0.15, 0.22, 0.33, 0.5)
 CAUTIOUS_PRIOR = (0.12, 0.2, 0.5, 0.15, 0.025, 0.005)
 TRUSTING_PRIOR = (0.8, 0.1, 0.04, 0.025, 0.02, 0.015)
 MIXED_FROM, MIXED_CHANCE = 0.15, 0.4  # Fitted: a mix is assumed if varied answers shift so much, with this chance
-# Fitted: what a drift adds to the log-odds of a mix when it is accepted or ends by itself, by the most that the share
-# of new wording rose. Calm months take it away again.
-ODDS_OF_MIX = {0.03: 8.0, 0.4: 6.0}
+STILL_MIXED_CHANCE = 0.1  # Fitted: or with this one, since a drift that suggested it. A mix can stand still for weeks
 DAY_TO_DAY_IF_MIXED = 0.8  # Chosen: a provider leaves its routing alone for about five days at a time
 # Derived: the least shifts then, so that a mix of 20% and one of 80% are a few shifts apart.
 VARIED_IF_MIXED, UNUSUAL_IF_MIXED = 0.22, 0.33
-MOST_BY_MIX = 0.85  # Derived: of one case's answers, a little more than one backend of such a mix gives
 FAR_IF_MIXED = 0.7  # Derived: more than those mixes differ
 TAG_IF_MIXED = 0.45  # Derived: what they can differ in a tag that one backend mostly passes and the other mostly fails
 FAMILIAR = 0.95  # Chosen: a mix explains any drift in which so many answers are ones that the baseline has
-# Fitted, on mixes of several pairs of models. A change that no mix explains lies so many standard errors off the line of
-# mixes. Less buys a test; and at 3 answers a case, a test goes on from so much less.
-NO_MIX_Z, MAYBE_NO_MIX_Z, NO_MIX_REACH = 4.6, 3.4, 1.5
-MIX_WINDOW = 4  # Chosen: earlier runs whose answers are screened for that, along with this one's
-MIX_CASES, DRIFT_RUNS, MOST_OF_DRIFT = 60, 12, 40  # Chosen: bounds on its time; the last is of one case's answers
 MOSTLY_FAMILIAR = 0.8  # Chosen: the share of such answers from which wobble may explain a change in one case
 REAL_CHANGE = 0.02  # Chosen: the chance on any day that the level jumps, for that day or for good, which is no noise
 MEMORY_FADE = 0.993  # Chosen: per day, so that half is forgotten in 100 days
