@@ -9,11 +9,11 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 SHOP = Path(__file__).parents[2] / "src" / "driftd" / "demo" / "shop"
-PARTS = ("race", "quiet", "noise", "dips", "changes", "content", "synthetic")
+PARTS = ("race", "quiet", "noise", "mixes", "dips", "changes", "sequences", "content", "synthetic")
 
 
 def main() -> int:
-    from benchmarks.detection import content, noise, report
+    from benchmarks.detection import content, noise, report, sequences
     from benchmarks.detection.runner import Runner
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks.detection", description=__doc__)
@@ -24,7 +24,7 @@ def main() -> int:
         "--fraction", type=float, default=1.0, help="of each scenario's trials; all take two hours of CPU"
     )
     parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
-    parser.add_argument("--seed", type=int, default=5)
+    parser.add_argument("--seed", type=int, default=6)
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1)
     parser.add_argument("--plot", type=Path, default=Path("build/detection.svg"))
     options = parser.parse_args()
@@ -41,10 +41,14 @@ def main() -> int:
             missed += report.targets(noise.without_noise(runner))
         if "noise" in options.only:
             missed += report.targets(noise.with_noise(runner))
+        if "mixes" in options.only:
+            missed += report.targets(noise.mixes(runner))
         if "dips" in options.only:
             missed += report.targets(noise.dips(runner))
         if "changes" in options.only:
             missed += report.changes(runner)
+        if "sequences" in options.only:
+            missed += report.targets(sequences.rows(runner))
         if "content" in options.only:
             missed += report.targets(content.rows(runner, options.long))
         if "synthetic" in options.only:

@@ -7,7 +7,7 @@ from benchmarks.detection import scenarios, speed
 from benchmarks.detection.report import Row, column
 from benchmarks.detection.runner import Runner
 from benchmarks.detection.scenarios import Counts
-from benchmarks.detection.simulation import DAY, HOUR
+from benchmarks.detection.simulation import DAY, HOUR, START
 
 _SCHEDULES = {"daily": DAY, "hourly": HOUR}
 _MOST_EXTRA = 0.2
@@ -63,26 +63,31 @@ def with_noise(runner: Runner) -> Iterator[Row]:
             )
         trials = runner.trials(scenarios.wobble, years // 2, period=period, days=365)
         yield _yearly(f"each answer wobbles by itself, {schedule}", trials, 0.3)
-        trials = runner.trials(scenarios.silent_cache, 20, period=period, days=40, lifetime=4 * HOUR)
-        incidents = sum(column(trials, "incidents"))
-        result = (
-            f"{incidents:.0f} in {len(trials)} trials; {fmean(column(trials, 'suspected')):.0%} of runs `suspected`"
-        )
-        yield Row(f"a silent cache of 4 hours, {schedule}", "no incident", result, not incidents)
+        for when, since in (("after ten days", speed.CHANGE_AT), ("from the baseline on", START)):
+            trials = runner.trials(scenarios.silent_cache, 20, period=period, days=40, lifetime=4 * HOUR, since=since)
+            incidents, suspected = sum(column(trials, "incidents")), fmean(column(trials, "suspected"))
+            result = f"{incidents:.0f} in {len(trials)} trials; {suspected:.0%} of runs `suspected`"
+            yield Row(f"a silent cache of 4 hours {when}, {schedule}", "no incident", result, not incidents)
     trials = runner.trials(scenarios.steady, 400, period=DAY, days=14, form="published")
     yield _yearly("steady cases, the published shared wobble, in a daily monitor's first fortnight", trials, 0.3)
-    for name, form, variant in (
-        ("drawn anew each day", "any_mix", "smaller-model"),
-        ("of 20 or 80%, drawn anew each day", "either_mix", "smaller-model"),
-        ("that lasts for days", "sticky_mix", "smaller-model"),
-        ("that wanders (held out)", "wandering_mix", "smaller-model"),
-        ("drawn anew each day", "any_mix", "4-bit"),
+
+
+def mixes(runner: Runner) -> Iterator[Row]:
+    for name, form, variant, late in (
+        ("drawn anew each day", "any_mix", "smaller-model", False),
+        ("drawn anew each day, from the tenth day on", "any_mix", "smaller-model", True),
+        ("of 20 or 80%, drawn anew each day", "either_mix", "smaller-model", False),
+        ("that lasts for days", "sticky_mix", "smaller-model", False),
+        ("that wanders", "wandering_mix", "smaller-model", False),
+        ("drawn anew each day", "any_mix", "4-bit", False),
+        ("that follows the week (held out)", "weekly_mix", "hotter", True),
     ):
         if variant in runner.variants:
-            trials = runner.trials(scenarios.two_backends, 40, period=DAY, days=120, form=form, variant=variant)
+            settings = {"form": form, "variant": variant, "late": late}
+            trials = runner.trials(scenarios.two_backends, 40, "", period=DAY, days=180, **settings)
             counts, extra = column(trials, "incidents"), fmean(column(trials, "extra"))
             again = sum(count > 1 for count in counts)
-            result = f"{again} of {len(counts)} trials of 120 days had a second; extra calls {extra:.0%}"
+            result = f"{again} of {len(counts)} trials of 180 days had a second; extra calls {extra:.0%}"
             target = "one incident, which is accepted at once; 20% extra calls"
             yield Row(f"`base` and `{variant}` in a mix {name}", target, result, not again and extra <= _MOST_EXTRA)
 

@@ -79,8 +79,14 @@ def sticky_mix(rng: random.Random) -> Series:
 
 
 def wandering_mix(rng: random.Random) -> Series:
-    """Held out. It moves by up to 30 points from one day to the next, within 20 to 80%."""
+    """It moves by up to 30 points from one day to the next, within 20 to 80%."""
     return _chain(DAY, rng.uniform(0.2, 0.8), lambda last: min(0.8, max(0.2, last + rng.uniform(-0.3, 0.3))))
+
+
+def weekly_mix(rng: random.Random) -> Series:
+    """Held out. From 60 to 80% on five days of the week, and from 20 to 40% on the other two."""
+    jitter, first = _chain(DAY, 0.0, lambda _: rng.uniform(-0.1, 0.1)), rng.randrange(7)
+    return lambda time: (0.7 if (time // DAY + first) % 7 < 5 else 0.3) + jitter(time)
 
 
 def sides(pools: Pools, case: str) -> tuple[list[Sample], list[Sample]]:

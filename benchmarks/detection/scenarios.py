@@ -44,15 +44,20 @@ def rhythm(corpus: Corpus, rng: random.Random, period: float, days: float, form:
     return _watch_for(corpus, endpoint, period, days)
 
 
-def silent_cache(corpus: Corpus, rng: random.Random, period: float, days: float, lifetime: float) -> Counts:
-    endpoint = noisy.cached(with_replacement(corpus.variants["base"], rng), lifetime, CHANGE_AT)
+def silent_cache(
+    corpus: Corpus, rng: random.Random, period: float, days: float, lifetime: float, since: float
+) -> Counts:
+    endpoint = noisy.cached(with_replacement(corpus.variants["base"], rng), lifetime, since)
     return _watch_for(corpus, endpoint, period, days)
 
 
-def two_backends(corpus: Corpus, rng: random.Random, period: float, days: float, form: str, variant: str) -> Counts:
-    """The first incident is accepted at once, which leaves the least time to learn."""
+def two_backends(
+    corpus: Corpus, rng: random.Random, period: float, days: float, form: str, variant: str, late: bool = False
+) -> Counts:
+    """The first incident is accepted at once, which leaves the least time to learn. A `late` mix follows quiet runs."""
     first, second = (with_replacement(corpus.variants[name], rng) for name in ("base", variant))
-    endpoint = mixture(first, second, getattr(noisy, form)(rng), rng)
+    share = getattr(noisy, form)(rng)
+    endpoint = mixture(first, second, lambda at: share(at) * (at >= CHANGE_AT or not late), rng)
     monitor = Monitor(corpus.cases, policy_of(schedule=DAILY if period == DAY else HOURLY), endpoint)
     runs, accepted = round(days * DAY / period), False
     for _ in range(runs):
@@ -102,7 +107,7 @@ def steady_ramp(corpus: Corpus, rng: random.Random) -> Counts:
         return noisy.log_odds(0.03 + 0.17 * min(1, (at - START) / (90 * DAY))) - noisy.log_odds(0.03)
 
     monitor = Monitor(corpus.cases, policy_of(schedule=DAILY), noisy.Steady(corpus, rng, shift, 0.03))
-    return {"runs": _runs_until(monitor, lambda: monitor.opened > 0, 180)}
+    return {"runs": runs_until(monitor, lambda: monitor.opened > 0, 180)}
 
 
 def peers_unchanged(corpus: Corpus, rng: random.Random, runs: int) -> Counts:
@@ -145,7 +150,7 @@ def harmless(corpus: Corpus, rng: random.Random, trouble: str) -> Counts:
     return {"incidents": monitor.opened}
 
 
-def _runs_until(monitor: Monitor, done: Callable[[], bool], longest: int = LONGEST) -> int:
+def runs_until(monitor: Monitor, done: Callable[[], bool], longest: int = LONGEST) -> int:
     for run in range(1, longest + 1):
         monitor.next_run(DAY)
         if done():
@@ -161,7 +166,7 @@ def swap_with_errors(corpus: Corpus, rng: random.Random) -> Counts:
     endpoint, _ = changing(corpus, SWAP, rng)
     monitor = settled(corpus, mixture(endpoint, server_error, lambda at: 0.3 * (at >= CHANGE_AT), rng))
     lost = any(result.status is Status.INCONCLUSIVE for result in monitor.next_run(DAY)) and not monitor.opened
-    return {"runs": 1 if monitor.opened else 1 + _runs_until(monitor, lambda: monitor.opened > 0), "inconclusive": lost}
+    return {"runs": 1 if monitor.opened else 1 + runs_until(monitor, lambda: monitor.opened > 0), "inconclusive": lost}
 
 
 def lasting(corpus: Corpus, rng: random.Random, variant: str) -> Counts:
@@ -230,7 +235,7 @@ def falling_tag(corpus: Corpus, rng: random.Random) -> Counts:
     chosen = rng.sample([case.id for case in corpus.cases], 5)
     cases = [replace(case, tags=(*case.tags, "falling")) if case.id in chosen else case for case in corpus.cases]
     monitor = settled(Corpus(corpus.name, cases, corpus.variants), _passing(corpus, rng, chosen, 0.95, 0.7))
-    return {"runs": _runs_until(monitor, lambda: ("tag", "falling") in _regressions(monitor))}
+    return {"runs": runs_until(monitor, lambda: ("tag", "falling") in _regressions(monitor))}
 
 
 def ramp(corpus: Corpus, rng: random.Random) -> Counts:
@@ -239,7 +244,7 @@ def ramp(corpus: Corpus, rng: random.Random) -> Counts:
     monitor = Monitor(
         corpus.cases, policy_of(schedule=DAILY), mixture(base, other, lambda at: (at - START) / (90 * DAY), rng)
     )
-    runs = _runs_until(monitor, lambda: monitor.opened > 0, 90)
+    runs = runs_until(monitor, lambda: monitor.opened > 0, 90)
     last = max(sample.at for samples in monitor.recorded.values() for sample in samples)
     return {"runs": runs, "last baseline day": (last - START) / DAY}
 
@@ -258,7 +263,7 @@ def temperature_zero(corpus: Corpus, rng: random.Random) -> Counts:
     results = monitor.next_run(DAY)
     numbers = [n for r in results for f in r.findings for n in (f.before, f.after, f.p_value, *(f.interval or ()))]
     finite = bool(np.isfinite(np.array([*numbers, *(r.drift_score for r in results)], float)).all())
-    return {"runs": 1 if monitor.opened else 1 + _runs_until(monitor, lambda: monitor.opened > 0), "finite": finite}
+    return {"runs": 1 if monitor.opened else 1 + runs_until(monitor, lambda: monitor.opened > 0), "finite": finite}
 
 
 def _said(sample: Sample) -> object:

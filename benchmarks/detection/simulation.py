@@ -19,7 +19,7 @@ from driftd.detection.tuning.spending import LONGEST_PAUSE
 from driftd.findings import Finding, Kind
 from driftd.incidents import waits
 from driftd.incidents.assessment import Assessment, IncidentChange, assess
-from driftd.incidents.states import ALERTING, LIVE, TrackedFinding
+from driftd.incidents.states import ALERTING, TrackedFinding
 from driftd.stats.exact import Array
 
 HOUR, DAY = 3600.0, 86400.0
@@ -56,7 +56,7 @@ class Monitor:
         self._record_baseline()
         self._allowances: dict[int, Allowance] = {}  # by day
         self._allowance = Allowance()
-        self._drawn: dict[str, list[Sample]] = {}  # by run: the latest, and those that a finding rests on
+        self._drawn: dict[str, list[Sample]] = {}  # by run: the latest, and those that a finding has rested on
         self._evidence: set[str] = set()
         self._runs = 0
         self._grown: set[str] = set()  # cases whose profiles lag
@@ -88,10 +88,10 @@ class Monitor:
         for case in outdated({case: self._profiles[case] for case in self._grown}, self.policy.ignore, self.clock):
             self._profiles[case] = build_profile(self.recorded[case], self.policy.ignore)
             self._grown.remove(case)
-        live = {each.run_id for each in self.tracked if each.state in LIVE}
-        self._evidence |= live | ({str(self._runs)} if live and len(self._evidence) < _KEPT else set())
-        kept = live | self._evidence
-        self._drawn = {run: each for run, each in self._drawn.items() if run in kept or int(run) > self._runs - _KEPT}
+        self._evidence.update(each.run_id for each in self.tracked)
+        self._drawn = {
+            run: each for run, each in self._drawn.items() if run in self._evidence or int(run) > self._runs - _KEPT
+        }
         self._drawn[str(self._runs)] = []
         context = RunContext(str(self._runs), case_set, trigger, self.requests, self._erred)
         result = assess(detector, self.tracked, context, self)

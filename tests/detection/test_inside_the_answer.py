@@ -1,5 +1,6 @@
 """Changes inside long answers are found soon, and the finding says what they are."""
 
+import json
 import random
 import re
 
@@ -87,6 +88,25 @@ def test_a_fault_is_named_once_and_its_end_is_seen(fault, share, runs, words):
     assert suite.actions == [("opened", "drift"), ("recovered", "drift")]
 
 
+@pytest.mark.parametrize("cases", [1, 12])
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ({"indent": 2}, {"indent": 4}, "indentation by 4 spaces is new"),
+        ({}, {"separators": (",", ":")}, "JSON without spaces is new"),
+    ],
+)
+def test_a_change_in_nothing_but_spacing_is_named(old, new, words, cases):
+    def written(style):
+        return lambda case: graded(case, json.dumps({"case": case, "tags": [rng.choice(VOCABULARY[:4])]}, **style))
+
+    rng = random.Random(0)
+    suite = watching(written(old))
+    suite.special = {f"c{n}": written(new) for n in range(cases)}
+    said = summary(told_within(suite, 1))
+    assert words in said and "ignore" not in said
+
+
 def test_an_opening_that_is_pushed_back_is_not_gone():
     rng = random.Random(0)
     usual = altered(prose(1), lambda text: rng.choice(["Sure. ", "Of course. "]) + text)
@@ -125,7 +145,7 @@ def test_an_open_drift_does_not_hide_another(first, fault, share, words):
 
 
 def test_an_open_phrase_is_not_told_again_as_longer_answers_and_hides_no_real_growth():
-    usual = prose(1)
+    usual = prose(5)
     suite = watching(usual)
     suite.usual = altered(usual, faults.new_sentence(random.Random(0)))
     told_within(suite, 1)

@@ -1,5 +1,6 @@
 """Shifts that all cases share, a varying mix of backends, and a cache that says nothing."""
 
+import itertools
 import random
 
 import numpy as np
@@ -249,3 +250,52 @@ def test_a_paused_test_goes_on_only_with_answers_that_came_after_its_decision():
     for skipped, kept in (({}, ["first 1", "first 2", "first 3"]), ({"c0": 3}, ["first 3"])):
         found = PausedTest(0.01, 1, list(drawn), skipped).samples(suite, ["c0", "c1"])
         assert ([each.answer.text for each in found["c0"]], found["c1"]) == ([*kept, "second"], [])
+
+
+def recorded_through_a_cache(usual):
+    suite = Suite(12, usual, schedule=DAILY)
+    suite.endpoint = noisy.cached(suite.endpoint, HOUR, 0)
+    suite.accept()
+    return suite
+
+
+def test_a_baseline_of_replays_gives_no_verdict_when_the_cache_expires():
+    suite = recorded_through_a_cache(babbling(1, passing=0.7))
+    results = [each for _ in range(12) for each in suite.next_run(DAY)]
+    assert {each.status for each in results} == {"suspected"} and not suite.changes
+    assert "as from a cache" in summary(results[-1].findings[0])
+    assert suite.calls <= 12 * (12 + 3)
+
+
+@pytest.mark.parametrize(
+    ("change", "kind"),
+    [(babbling(2, passing=0), "regression"), (lambda case: graded(case, f"Note: {babbling(case)(case)}"), "drift")],
+)
+def test_a_baseline_of_replays_hides_no_change_that_all_cases_share(change, kind):
+    suite = recorded_through_a_cache(babbling(1))
+    suite.usual = change
+    suite.next_run(DAY)
+    assert suite.actions == [("opened", kind)]
+
+
+@pytest.mark.parametrize(("quiet_days", "runs"), [(0, 2), (2, 1)])
+def test_new_answers_at_temperature_0_count_once_they_have_outlasted_any_cache(quiet_days, runs):
+    suite = Suite(12, lambda case: babbling(case)(case), schedule=DAILY)
+    for _ in range(quiet_days):
+        suite.next_run(DAY)
+    suite.usual = lambda case: babbling(f"new {case}")(case)
+    assert [suite.next_run(DAY) and suite.opened for _ in range(runs)] == [0] * (runs - 1) + [1]
+
+
+@pytest.mark.parametrize(("share", "days"), [(0.97, 2), (1, 1)])
+def test_where_answers_wobble_a_case_pages_at_once_only_if_a_familiar_failure_is_all_that_it_gives(share, days):
+    def mostly_yes(case, failures=0.1):
+        return graded(case, "No", False) if next(turns) % 100 >= 100 * (1 - failures) else graded(case, "Yes")
+
+    turns = itertools.count(step=37)
+    suite = Suite(6, mostly_yes, schedule=DAILY, keep_detector=True)
+    for _ in range(4):
+        suite.next_run(DAY)
+    suite._detector.state.wavered.add(0)
+    suite.special["c0"] = lambda case: mostly_yes(case, share)
+    assert [suite.next_run(DAY) and suite.opened for _ in range(days)] == [0] * (days - 1) + [1]

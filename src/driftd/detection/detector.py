@@ -129,7 +129,8 @@ class Inspection:
         self.expectations.notice(seen, self._known, on_request=self._context.on_request)
         case_set: CaseSet = self._context.case_set if subjects.narrow else "full"
         new_model = self._has_new_model()
-        if not (self._known or new_model) and self._replays.is_same_pass():
+        replays = self._replays
+        if not (self._known or new_model) and (replays.is_same_pass() or replays.doubts_baseline(screening.profiles)):
             return
         confirmer.investigate(case_set, [seen], seen, brief=brief)
         if case_set == "canary" and (new_model or confirmer.serious) and not confirmer.stopped_early:
@@ -140,7 +141,7 @@ class Inspection:
                 confirmer.investigate("full", [seen, wider], wider, brief=brief)
         amiss = confirmer.suspects.union(*(cases_of(each.change, subjects) for each in self._known if each.is_open))
         calm = [case for case in self._samples.of_pass if case not in amiss] if confirmer.found else []
-        for key in self._replays.unproved(confirmer.found, calm):
+        for key in replays.unproved(confirmer.found, calm):
             del confirmer.found[key]
 
     def is_young(self, known: KnownChange) -> bool:

@@ -13,7 +13,7 @@ from driftd.detection.contrast import DRIFT_SIGNALS, Contrast
 from driftd.detection.evidence import across_cases
 from driftd.detection.excerpts import Place
 from driftd.detection.features import json_in
-from driftd.detection.reading.marks import fields_of
+from driftd.detection.reading.marks import SPACING, fields_of
 from driftd.detection.shares import Move, Shares, Target
 from driftd.detection.tuning import marks as tuning
 from driftd.detection.tuning.reading import OUTLIER_SPAN
@@ -209,7 +209,7 @@ def _example(case: str, contrast: Contrast) -> list[Example]:
 
 def _offer(contrasts: Sequence[Contrast], shown: Sequence[_Shown]) -> list[Detail]:
     """A rule for `ignore` under which these same samples would show no change."""
-    if any(each.move.target.family == "flaw" for each in shown):
+    if any(each.move.target.family == "flaw" or getattr(each.detail, "mark", "") in SPACING for each in shown):
         return []
     phrases = [_text_at(each.move, each.place) for each in shown if isinstance(each.detail, PhraseChange)]
     for rule in dict.fromkeys([*_changed_field(contrasts), *_patterns(phrases)]):

@@ -151,7 +151,8 @@ def _of_content(
     values = tuple(value for _, value in values_of(tokenized))
     shape, parsed = _shape(text)
     marks = marking.text_marks(text, raw if text_size == len(content) else tokenize(text).raw, finish is Finish.LENGTH)
-    marks |= marking.field_marks(parsed)
+    spacing = marking.spacing_marks(text, is_json=parsed is not None)
+    marks |= marking.field_marks(parsed) | spacing
     if shape.startswith("broken JSON") and finish is not Finish.LENGTH:
         marks["broken_json"] = 0
     if not content.strip():
@@ -165,7 +166,8 @@ def _of_content(
     openings = tuple(crc32(singles[:count].tobytes()) for count in range(1, OPENINGS + 1))
     joined = "".join(tokens)
     length = math.log(4 + len(joined) + sum(map(str.isalnum, tokens)))
-    return grams, openings, crc32(singles.tobytes()), length, shape, _script(joined if text else ""), marks, values
+    identity = crc32(singles.tobytes() + " ".join(spacing).encode())
+    return grams, openings, identity, length, shape, _script(joined if text else ""), marks, values
 
 
 # Answers recur, and a confirmation reads the same ones again after each batch.

@@ -12,8 +12,10 @@ import msgspec
 from msgspec import Struct
 
 from driftd.answers import Sample
+from driftd.detection.cached_baseline import redrawn_cases
 from driftd.detection.contrast import DRIFT_SIGNALS
 from driftd.detection.evidence import Evidence, across_cases
+from driftd.detection.profile import decode_profile
 from driftd.detection.samples import FreshSamples
 from driftd.detection.subjects import Subject
 from driftd.detection.tuning import replays as tuning
@@ -29,9 +31,10 @@ class Replays(Struct):
     whole_pass: int = 0
     since: float = 0.0  # when the answers were last seen to be new
     streaks: dict[str, int] = {}  # by case: runs with new answers that it looked changed in
+    lifetime: float | None = None  # the longest that a cache can keep an answer, if it has shown that
 
     def is_frozen(self, now: float, day: float) -> bool:
-        return now - self.since >= tuning.FROZEN_DAYS * day
+        return now - self.since >= min(tuning.FROZEN_DAYS * day, self.lifetime or math.inf)
 
 
 class ReplayCheck:
@@ -44,6 +47,26 @@ class ReplayCheck:
         earlier = self._earlier
         if earlier and earlier.whole_pass == self._whole_pass() and not earlier.is_frozen(self._now, self._day):
             self.replays = earlier
+        return self.replays is not None
+
+    def doubts_baseline(self, profiles: Mapping[str, bytes]) -> bool:
+        """Could the baseline itself be replays? Then nothing is confirmed until the new answers have lasted."""
+        samples = self._samples
+        if not (controls := redrawn_cases(samples.of_pass, profiles, self._now, self._day)[: tuning.FEWEST_REDRAWN]):
+            return False
+        earlier = self._earlier or Replays()
+        kept = [
+            _digest(samples.of_pass[case]) == each for case, each in earlier.answers.items() if case in samples.of_pass
+        ]
+        if kept and sum(kept) >= tuning.SAME * len(kept):
+            if not earlier.is_frozen(self._now, self._day):
+                self.replays = earlier
+            return self.replays is not None
+        samples.fill(dict.fromkeys(controls, 1))
+        if self._repeats_itself(controls):
+            answers = {case: _digest(samples.of_pass[case]) for case in controls}
+            lifetime = self._now - decode_profile(profiles[controls[0]]).times[0]
+            self.replays = Replays(answers, self._whole_pass(), self._now, lifetime=lifetime)
         return self.replays is not None
 
     def unproved(self, found: Found, calm: Sequence[str]) -> list[tuple[Subject, str]]:

@@ -20,6 +20,8 @@ _NAMES = {
     "latex": "LaTeX",
     "html": "HTML",
     "citation": "the use of numbered citations",
+    "indent": "indentation by {0}",
+    "compact_json": "JSON without spaces",
     "emoji": "the use of emoji",
     "em_dash": "the em dash",
     "curly_quotes": "the use of curly quotes",
@@ -43,7 +45,7 @@ _NAMES = {
     "repeated_call": "a repeated call to {0}",
     "bad_arguments": "a call to {0} whose arguments are not JSON",
 }
-_WITHOUT_NAMES = frozenset(kind for kind, name in _NAMES.items() if "{" not in name) | {"script", "finish"}
+_WITHOUT_NAMES = frozenset(kind for kind, name in _NAMES.items() if "{" not in name) | {"script", "finish", "indent"}
 
 
 def mark_phrase(change: MarkChange) -> str:

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from driftd.answers import ToolCall
+from driftd.text import counted
 
 Marks = dict[str, int]
 
@@ -51,11 +52,13 @@ _PATTERNS = [
     for kind, needs, source in (*((kind, *each) for kind, each in _FORMATS.items()), *_FLAWS)
 ]
 FORMATS = (*_FORMATS, "emoji", "em_dash", "curly_quotes")
+SPACING = ("indent", "compact_json")
 FLAWS = frozenset(
     {kind for kind, *_ in _FLAWS}
     | {"script", "invisible", "loop", "bracket", "python", "long_word", "empty", "broken_json", "bad_arguments"}
 )
 
+_INDENT, _TIGHT_COLON = re.compile(r"\n( {2,16}|\t{1,16})\S"), re.compile(r'":[^\s:]')
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _TYPOGRAPHY = {"—": "em_dash", **dict.fromkeys("‘’“”", "curly_quotes")}
 _SCRIPTS = dict.fromkeys(("CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC"), "Chinese or Japanese")
@@ -100,6 +103,16 @@ def text_marks(text: str, tokens: Sequence[str], cut_off: bool) -> Marks:
         marks["loop"] = at
     if len(text) > _LONGEST_WORD and len(word := max(tokens, key=len, default="")) > _LONGEST_WORD:
         marks["long_word"] = max(0, text.find(word))
+    return marks
+
+
+def spacing_marks(text: str, *, is_json: bool) -> Marks:
+    """The spaces that a program may depend on. Tokens leave out all spaces."""
+    marks: Marks = {}
+    if found := _INDENT.search(text):
+        marks["indent:" + ("tabs" if "\t" in found[1] else counted(len(found[1]), "space"))] = found.start(1)
+    if is_json and (found := _TIGHT_COLON.search(text)):
+        marks["compact_json"] = found.start()
     return marks
 
 

@@ -10,3 +10,5 @@ BEYOND_DOUBT = 1e-6  # what a group must show on one answer per case
 FRESH_RUNS = 5  # in a row, that stand in for a single case's fresh samples
 STREAK_BY_CHANCE = 1e-5  # of so many, in a case whose baseline has failures
 FROZEN_DAYS = 2  # after which answers that never vary any more are a drift, whatever the cause
+SHORTEST_LIFETIME = 300.0  # seconds for which a cache is taken to keep an answer
+REDRAWN, FEWEST_REDRAWN = 0.4, 3  # the share and the number of cases whose answers change when a cache expires
