@@ -17,11 +17,11 @@ from driftd.detection.features import (
     absences,
     first_token_table,
     gram_table,
-    openings_of,
     read_case,
     source_likeness,
     surprises,
 )
+from driftd.detection.openings import choose_openings
 from driftd.detection.tuning import reading
 from driftd.stats.exact import Array, relabellings
 
@@ -177,7 +177,7 @@ class Contrast:
 
     @cached_property
     def wording_kernel(self) -> Array:
-        openings = openings_of(self.features)
+        openings = self._openings
         return _weighted(self.overlap + (openings[:, None] == openings).mean(axis=2), self._trust(_KERNEL_DISTRUST))
 
     @cached_property
@@ -220,7 +220,11 @@ class Contrast:
     @cached_property
     def surprises(self) -> list[Array]:
         """Each answer's novelty, and its mean surprise. Rounded, so that copies of one answer tie."""
-        return [each.round(5) for each in surprises(self._grams, openings_of(self.features))]
+        return [each.round(5) for each in surprises(self._grams, self._openings)]
+
+    @cached_property
+    def _openings(self) -> Array:
+        return choose_openings([each.prefixes for each in self.features])[1]
 
     @cached_property
     def _labels(self) -> Array:

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from driftd.answers import Answer, Finish, Sample
 from driftd.config.ignore import Rules, ignored
+from driftd.detection.openings import prefixes_of
 from driftd.detection.reading import marks as marking
 from driftd.detection.reading.marks import Marks
 from driftd.detection.reading.tokens import Tokenized, tokenize
@@ -22,7 +23,6 @@ from driftd.detection.tuning import reading as tuning
 from driftd.stats.exact import Array
 
 TRAITS = ("finish", "tools", "shape", "script", "prompt_tokens")
-OPENINGS = 3
 
 _JSON_START = re.compile(r'[\[{]\s*[\[{"]')
 _LONGEST_REMEMBERED = 2000
@@ -36,7 +36,7 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 
 class Features(NamedTuple):
     grams: Array  # sorted hashes of its tokens, its pairs of tokens, its values and its marks
-    openings: tuple[int, ...]  # hashes of its first token, its first two, and so on
+    prefixes: Array  # hashes of its first token, its first two, and so on
     identity: int  # a hash of all of it
     traits: tuple[str, ...]  # in the order of TRAITS; empty where the provider does not say
     length: float  # the logarithm of its characters, with one space a word
@@ -55,7 +55,7 @@ def features_of(answer: Answer, ignore: Rules = ()) -> Features:
     text, calls, usage = answer.text, answer.tool_calls, answer.usage
     content = text + "".join(f"\n{call.name}({_json(call.arguments)})" for call in calls) if calls else text
     read = _remembered if len(content) <= _LONGEST_REMEMBERED else _of_content
-    grams, openings, identity, length, shape, script, marks, values = read(content, len(text), answer.finish)
+    grams, prefixes, identity, length, shape, script, marks, values = read(content, len(text), answer.finish)
     tools = "no tool"
     if calls:
         tools = " then ".join(dict.fromkeys(f"{call.name}({_keys(call.arguments)})" for call in calls))
@@ -65,7 +65,7 @@ def features_of(answer: Answer, ignore: Rules = ()) -> Features:
     prompt_tokens = str(usage.prompt) if usage.prompt and not answer.transcript else ""
     return Features(
         grams,
-        openings,
+        prefixes,
         identity,
         (answer.finish.value, tools, shape, script, prompt_tokens),
         length,
@@ -144,7 +144,7 @@ def token_grams(tokens: Sequence[str]) -> tuple[Array, Array]:
 
 def _of_content(
     content: str, text_size: int, finish: Finish
-) -> tuple[Array, tuple[int, ...], int, float, str, str, Marks, tuple[Value, ...]]:
+) -> tuple[Array, Array, int, float, str, str, Marks, tuple[Value, ...]]:
     text = content[:text_size]
     raw, tokens, _ = tokenized = tokenize(content)
     singles, pairs = token_grams(tokens)
@@ -163,11 +163,10 @@ def _of_content(
     grams = _distinct(np.concatenate((singles, pairs, of_marks)))
     if len(grams) > tuning.MOST_GRAMS:  # the lowest hashes are an even sample of all of it
         grams = _joined(grams[: tuning.MOST_GRAMS], of_marks.tolist())
-    openings = tuple(crc32(singles[:count].tobytes()) for count in range(1, OPENINGS + 1))
     joined = "".join(tokens)
     length = math.log(4 + len(joined) + sum(map(str.isalnum, tokens)))
     identity = crc32(singles.tobytes() + " ".join(spacing).encode())
-    return grams, openings, identity, length, shape, _script(joined if text else ""), marks, values
+    return grams, prefixes_of(singles), identity, length, shape, _script(joined if text else ""), marks, values
 
 
 # Answers recur, and a confirmation reads the same ones again after each batch.
@@ -252,12 +251,8 @@ def rarity(counts: Array, others: int) -> Array:
     return np.asarray(np.log((others + tuning.PSEUDOCOUNT) / (counts + tuning.PSEUDOCOUNT)))
 
 
-def openings_of(answers: Sequence[Features]) -> Array:
-    return np.array([answer.openings for answer in answers], np.uint32)
-
-
 def novelty_of(surprise: Array | float, grams: Array | int, same_openings: Array, others: int) -> Array:
-    """The openings weigh most, since only there do all of a case's answers choose a word in the very same context."""
+    """From the total surprise of so many grams, and from how many of the other answers open in the same way."""
     of_openings = rarity(same_openings, others).sum(axis=-1)
     return np.asarray(surprise / grams**tuning.NOVELTY_DAMPING + tuning.OPENING_WEIGHT * of_openings)
 

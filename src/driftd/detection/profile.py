@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from driftd.answers import Sample
 from driftd.config.ignore import Rules
 from driftd.detection.features import (
-    OPENINGS,
     Features,
     billed_as,
     features_of,
@@ -23,7 +22,6 @@ from driftd.detection.features import (
     gram_table,
     grams_of_value,
     novelty_of,
-    openings_of,
     prompt_tokens_of,
     rarity,
     read_case,
@@ -31,6 +29,7 @@ from driftd.detection.features import (
     surprises,
     with_values,
 )
+from driftd.detection.openings import choose_openings
 from driftd.detection.reading.marks import is_flaw
 from driftd.detection.reading.volatile import Anchor, Stated, Value, anchors_of, is_current, origins
 from driftd.detection.tuning import reading as tuning
@@ -58,6 +57,7 @@ class Profile(msgspec.Struct, frozen=True, array_like=True):
     models: list[str]
     grams: bytes
     counts: bytes  # of the answers that have each gram
+    places: list[int]  # of the prefixes that are its openings
     openings: bytes  # of each answer
     volatile: list[int]  # the slots whose values are left out
     anchors: list[Anchor]
@@ -106,7 +106,7 @@ def build_profile(samples: Sequence[Sample], ignore: Rules = ()) -> bytes:
     """`samples` are one case's, with no faults among them."""
     features, volatile = read_case(samples, (), ignore)
     size, (grams, table) = len(features), gram_table(features)
-    openings = openings_of(features)
+    places, openings = choose_openings([each.prefixes for each in features])
     novelty, mean_surprise = surprises(table, openings)
     length = np.array([each.length for each in features])
     reasoning = np.array([each.reasoning for each in features if each.reasoning is not None])
@@ -133,7 +133,7 @@ def build_profile(samples: Sequence[Sample], ignore: Rules = ()) -> bytes:
     }
     means, variances = np.array([moments[scalar] for scalar in range(SCALARS)]).T.tolist()
 
-    sketch, sketch_scale, sketch_bias = _mean_sketch(features)
+    sketch, sketch_scale, sketch_bias = _mean_sketch(features, openings)
     sources, source_reach = _sources(features)
     first_token, reach = _first_token([each for each in features if each.first_token])
     times = sorted(sample.at for sample in samples)
@@ -145,6 +145,7 @@ def build_profile(samples: Sequence[Sample], ignore: Rules = ()) -> bytes:
         models=sorted({sample.answer.model for sample in samples if sample.answer})[:16],
         grams=grams.tobytes(),
         counts=table.sum(axis=0).astype(np.uint16).tobytes(),
+        places=places,
         openings=openings.tobytes(),
         volatile=sorted({value.slot for value in volatile}),
         anchors=anchors_of([Stated(sample.at, each.values) for sample, each in zip(samples, features, strict=True)]),
@@ -201,7 +202,8 @@ def read(stored: bytes, sample: Sample) -> Array:
     features = features_against(profile, sample)
     counts = counts_in(profile, features.grams)
     surprise = float(rarity(counts, profile.read).sum())
-    same_openings = (np.frombuffer(profile.openings, np.uint32).reshape(-1, OPENINGS) == features.openings).sum(axis=0)
+    openings = features.prefixes[profile.places]
+    same_openings = (np.frombuffer(profile.openings, np.uint32).reshape(-1, len(openings)) == openings).sum(axis=0)
     novelty = float(novelty_of(surprise, len(counts), same_openings, profile.read))
     typical = _typical(surprise / len(counts), profile.scales) * (profile.commonest is None)
     standard = (
@@ -213,7 +215,9 @@ def read(stored: bytes, sample: Sample) -> Array:
     unusual = profile.commonest not in (None, features.identity)
     scalars = (not sample.passed, _is_odd(profile, features, novelty), loss, *standard, unusual, typical)
     reading[: SKETCH.start] = (*scalars, *profile.means, *profile.variances)
-    reading[SKETCH] = (_sketch(features) - np.frombuffer(profile.sketch, np.float16)) * profile.sketch_scale
+    reading[SKETCH] = (
+        _sketch(features.grams, openings) - np.frombuffer(profile.sketch, np.float16)
+    ) * profile.sketch_scale
     reading[SKETCH_BIAS:] = profile.sketch_bias, profile.sketch_trust
     return reading
 
@@ -338,18 +342,19 @@ def _first_token(features: Sequence[Features]) -> tuple[dict[str, float], float]
     return dict(zip(tokens, mean.tolist(), strict=True)), reach
 
 
-def _mean_sketch(features: Sequence[Features]) -> tuple[Array, float, float]:
+def _mean_sketch(features: Sequence[Features], openings: Array) -> tuple[Array, float, float]:
     """With the scale that gives products of departures from it a spread of 1, and the bias of those products."""
-    size, sketches = len(features), np.array([_sketch(each) for each in features])
+    size = len(features)
+    sketches = np.array([_sketch(each.grams, own) for each, own in zip(features, openings, strict=True)])
     centred = sketches - sketches.mean(axis=0)
     products = (centred @ centred.T)[~np.eye(size, dtype=bool)]
     scale = (float(products @ products) / max(1, len(products)) + 0.005) ** -0.25
     return sketches.mean(axis=0), scale, float((centred**2).sum()) * scale**2 / size / max(1, size - 1)
 
 
-def _sketch(features: Features) -> Array:
+def _sketch(grams: Array, openings: Array) -> Array:
     """A short vector whose products with others approximate how alike their wording is."""
-    halves = np.bincount(features.grams % (2 * SKETCH_SIZE), minlength=2 * SKETCH_SIZE) / math.sqrt(len(features.grams))
-    for opening in features.openings:
-        halves[opening * 0x9E3779B1 >> 20 & 2 * SKETCH_SIZE - 1] += OPENINGS**-0.5
+    halves = np.bincount(grams % (2 * SKETCH_SIZE), minlength=2 * SKETCH_SIZE) / math.sqrt(len(grams))
+    for opening in openings.tolist():
+        halves[opening * 0x9E3779B1 >> 20 & 2 * SKETCH_SIZE - 1] += len(openings) ** -0.5
     return np.asarray(halves[:SKETCH_SIZE] - halves[SKETCH_SIZE:])

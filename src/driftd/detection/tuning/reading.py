@@ -2,7 +2,9 @@
 
 # Fitted: between the total surprise of an answer, which shows rambling, and its mean, which shows a higher temperature.
 NOVELTY_DAMPING = 0.6
-OPENING_WEIGHT = 0.8  # Fitted: in novelty, of the surprise at the first one, two and three tokens
+# Fitted: an answer opens with so many choices, among so many tokens. A choice leaves under this share of the pairs of
+# answers alike that were so before it. The surprise at those choices has this weight in novelty.
+OPENINGS, OPENING_TOKENS, STILL_ALIKE, OPENING_WEIGHT = 3, 24, 0.9, 0.8
 PSEUDOCOUNT = 0.2  # Fitted: how often a gram that no other answer has is taken to have been seen
 MOST_GRAMS = 4096  # Chosen: of one answer, about 3,000 words' worth, which bounds a profile's size
 TOKENS_OF_A_DATE = 8  # Chosen: by how many tokens the spellings of two dates or ids may differ
