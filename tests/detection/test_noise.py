@@ -44,6 +44,18 @@ def test_a_dip_of_one_day_is_suspected_and_pages_nobody():
     assert (suite.days(3)[-1].status, suite.changes) == ("ok", [])
 
 
+def test_a_day_without_failures_buys_no_calls():
+    passing, rng = 0.9, random.Random(1)
+    suite = Suite(
+        20,
+        lambda case: constant(case) if rng.random() < passing else graded(case, f"As for {case}, no.", False),
+        schedule=DAILY,
+    )
+    passing = 1
+    suite.next_run(DAY)
+    assert suite.calls == 20
+
+
 def test_a_calm_history_does_not_turn_that_dip_into_a_page(monkeypatch):
     suite = Steady()
     monkeypatch.setattr(History, "shift_variance", np.full(len(NOTHING.size), 0.04**2))

@@ -71,7 +71,10 @@ class SharedShift:
         foretold = self.usual * left + earlier.mean(earlier.moved) * (1 - left)
         variance, unit = self._scale.between(foretold, self._of_run)
         error = variance / np.maximum(self.run.size, 1) + shift * left + tuning.RHYTHM**2 * variance
-        return np.asarray(_outward(self._of_run - foretold) / np.sqrt(error))
+        moved = self._of_run - foretold
+        # A share that is low already cannot fall far enough to be a change.
+        can_fall = ~SHARES | (self._scale.expected + self.usual >= tuning.LEAST_MORE_USUAL)
+        return np.asarray(np.where(can_fall, _outward(moved), moved) / np.sqrt(error))
 
     def fall(self) -> tuple[Array, Array]:
         """From the usual level for this time, with its sampling error."""
