@@ -12,7 +12,7 @@ from driftd.answers import Answer
 from driftd.detection.history import History
 from driftd.detection.paused import PausedTest
 from driftd.detection.profile import FAILED, NOVELTY
-from driftd.detection.tally import NOTHING, Tally
+from driftd.detection.tally import NOTHING, SHARES, Tally
 from driftd.reports.findings import summary
 from tests.support.watched import Suite, babbling, constant, failing, fault, graded
 
@@ -121,6 +121,22 @@ def test_a_baseline_that_had_few_failures_by_luck_does_not_make_each_bad_day_a_p
     assert suite.opened == 0
 
 
+def test_a_bad_day_is_no_third_backend_just_because_the_baseline_lacks_its_failures(monkeypatch):
+    passing, rng, reasons = 0.96, random.Random(1), list(itertools.permutations("not now here sorry friend".split()))
+
+    def reply(case):
+        return constant(case) if rng.random() < passing else graded(case, " ".join(rng.choice(reasons)), False)
+
+    suite = Suite(40, reply, schedule=DAILY, keep_detector=True)
+    monkeypatch.setattr(History, "is_mixed", True)
+    monkeypatch.setattr(History, "has_wobbled", SHARES)
+    for _ in range(4):
+        suite.next_run(DAY)
+    passing = 0.68
+    suite.next_run(DAY)
+    assert suite.changes == []
+
+
 def test_one_case_that_breaks_on_a_bad_day_is_told_from_the_rest():
     suite = Steady()
     suite.passing, suite.special["c0"] = 0.84, failing
@@ -208,7 +224,7 @@ def after_days_of_failures(shift, seed):
     return history
 
 
-@pytest.mark.parametrize(("shift", "wobbles"), [(0, False), (0.9, True)])
+@pytest.mark.parametrize(("shift", "wobbles"), [(0, False), (0.5, True), (0.9, True)])
 def test_a_failure_a_day_is_enough_to_tell_a_calm_endpoint_from_one_that_wobbles(shift, wobbles):
     assert {after_days_of_failures(shift, seed).has_wobbled[FAILED] for seed in range(3)} == {wobbles}
 

@@ -73,9 +73,9 @@ class History:
 
     @functools.cached_property
     def has_wobbled(self) -> Array:
-        """Marks the shares that have shown shifts as large as the published ones. At first, that takes more."""
-        is_young = self._calendar[_DAYS_SEEN] < tuning.DAYS_TO_SHOW
-        return np.asarray(SHARES & (self._as_published >= (tuning.SHOWN_EARLY if is_young else tuning.SHOWN)))
+        """Marks the shares that have shown shifts as large as the published ones. With time, that takes less."""
+        least = np.interp(self._calendar[_DAYS_SEEN], tuning.SHOWN_DAYS, tuning.SHOWN)
+        return np.asarray(SHARES & (self._as_published >= least))
 
     @property
     def _as_published(self) -> Array:

@@ -285,6 +285,9 @@ class LearnedNoise:
 
     def _of_drift(self, passes: SetPasses, evidence: Evidence, contrasts: Sequence[Contrast], margin: float) -> Size:
         shift, mix = passes.shift, self._mixes.get(passes.overall.case_set)
+        unusual = shift.from_baseline(UNUSUAL)
+        # Then the unusual answers fail, and are told as a fall in the pass rate.
+        is_fall = passes.noisy[FAILED] and unusual - shift.from_baseline(FAILED) < tuning.LEAST_UNUSUAL
         if shift.history.is_mixed and not (mix and mix.rules_out_mix(contrasts, after_more=margin > 0)):
             if evidence.signal != "blend" and evidence.effect >= tuning.NEVER_NOISE_EFFECT and not passes.steady:
                 return Size.LARGE
@@ -292,9 +295,8 @@ class LearnedNoise:
                 return Size.WOBBLE
             if not passes.steady:
                 return Size(shift.sizes(margin)[VARIED].max())
-            if fmean(each.unfamiliar_share for each in contrasts) >= tuning.FAR:  # which neither backend has given
-                return Size.LARGE
-        unusual = shift.from_baseline(UNUSUAL)
+            if not is_fall and fmean(each.unfamiliar_share for each in contrasts) >= tuning.FAR:
+                return Size.LARGE  # answers that neither backend has given
         replaced = fmean(each.replaced_share for each in contrasts)
         if not passes.noisy[UNUSUAL] or replaced - unusual >= tuning.OTHERWISE_REPLACED:
             return Size.LARGE
@@ -303,9 +305,7 @@ class LearnedNoise:
         ]
         if across_cases(varied, evidence.signal, self._samples.noise).steady_z >= tuning.REST_SHOWS_Z - margin:
             return Size.LARGE
-        if passes.noisy[FAILED] and unusual - shift.from_baseline(FAILED) < tuning.LEAST_UNUSUAL:
-            return Size.WOBBLE  # the unusual answers fail, and are told as a fall in the pass rate
-        return Size(shift.sizes(margin)[UNUSUAL])
+        return Size.WOBBLE if is_fall else Size(shift.sizes(margin)[UNUSUAL])
 
     def _of_tag(
         self, tag: Subject, passes: SetPasses, evidence: Evidence, contrasts: Sequence[Contrast], margin: float
@@ -314,10 +314,11 @@ class LearnedNoise:
         channel = _GRADES[evidence.signal]
         if (whole := Size(passes.shift.sizes()[channel])) is Size.LARGE:
             return whole
+        beyond = evidence.effect + margin * evidence.error - max(0.0, float(passes.shift.of_today()[0][channel]))
+        if channel == FAILED and passes.shift.is_seldom[FAILED] and beyond < tuning.TAG_BEYOND_SHIFT:
+            return whole
         if margin:
-            beyond = evidence.effect + margin * evidence.error - max(0.0, float(passes.shift.of_today()[0][channel]))
-            explained = channel == FAILED and passes.shift.is_seldom[FAILED] and beyond < tuning.TAG_BEYOND_SHIFT
-            return whole if explained else Size.LARGE
+            return Size.LARGE
         members = set(tag.cases)
         rest = [case for case in self._screening.watched(passes.overall) if case not in members]
         usual = passes.shift.before_and_after(FAILED)[0] * passes.shift.is_seldom[FAILED]

@@ -50,9 +50,9 @@ LONGEST_SPELL = 21  # Chosen: days
 LARGE_Z, SPELL_Z = 3.8, 3.4
 MIXED_MARGIN = 0.4  # Fitted: added for varied answers, which have several channels and move both ways
 SHORTEST_SPELL = 3  # Fitted: days; until then, tomorrow's pass says as much for nothing
-# Fitted. Shares count as calmer than the published ones once the chance of such shifts is under the first of these.
-# They have shown such shifts from the second; or from the third, in a monitor's first days.
-CALM, SHOWN, SHOWN_EARLY, DAYS_TO_SHOW = 0.1, 0.5, 0.85, 21
+CALM = 0.1  # Fitted: shares count as calmer than the published ones once the chance of such shifts is under this
+# Fitted: the chance from which they have shown such shifts, by the days seen. A calm endpoint's falls below it in time.
+SHOWN_DAYS, SHOWN = (20, 21, 120), (0.85, 0.5, CALM)
 LEAST_SHIFT = 0.11  # Fitted: even then, since noise that moves slowly is learned as jumps and looks calmer than it is
 # Fitted, so that a fall of 30 points pages, and one from 97% to 84% opens within a week. The published noise brings
 # falls like those about twice a year, so a monitor that has shown such noise must show more.
@@ -77,7 +77,7 @@ DIP, DIP_Z, DIP_Z_IF_SELDOM, DIP_CASES = 0.08, 3.3, 2.1, 5
 SPELL_PASSES = 8  # Chosen: on a frequent schedule, a spell is also looked for once the day has so many passes
 # Chosen: the rest of a suite is clearly unlike a tag, or has fallen too, by so many samples of at most so many cases.
 APART_Z, ALONG_Z, REST_LOOKS, REST_SAMPLES = 2.3, 2.0, (30, 60, 120), 60
-TAG_BEYOND_SHIFT = 0.15  # Fitted: a tag of a reliable suite is tested on while it may have fallen so much further
+TAG_BEYOND_SHIFT = 0.15  # Fitted: a tag of a reliable suite must fall so much further than the whole set
 # Chosen: on a bad day one case may fall so many times as far as the mean, and its failures must be this unlikely then.
 CASE_BY_SHARED, BEYOND_SHARED = 1.5, 1e-5
 OFTEN_ODD = 0.3  # Fitted: how overspent a monitor is, on a scale from 0 to 1, when one odd answer buys nothing more
