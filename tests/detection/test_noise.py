@@ -122,7 +122,8 @@ def test_a_baseline_that_had_few_failures_by_luck_does_not_make_each_bad_day_a_p
 
 
 def test_a_bad_day_is_no_third_backend_just_because_the_baseline_lacks_its_failures(monkeypatch):
-    passing, rng, reasons = 0.96, random.Random(1), list(itertools.permutations("not now here sorry friend".split()))
+    passing, rng = 0.96, random.Random(1)
+    reasons = list(itertools.permutations(["not", "now", "here", "sorry", "friend"]))
 
     def reply(case):
         return constant(case) if rng.random() < passing else graded(case, " ".join(rng.choice(reasons)), False)
