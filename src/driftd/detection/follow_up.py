@@ -1,6 +1,7 @@
 """Is a known change still there, or are things shown to be back near the baseline?"""
 
 from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 
 from driftd.detection.baseline_tests import FixedLooks
 from driftd.detection.contrast import DRIFT_SIGNALS, REGRESSION_SIGNALS, Contrast
@@ -126,6 +127,14 @@ class FollowUp(FixedLooks):
         least = self._likely / self.looks[self.looked - 1] / len(self.cases) * (self.change.statistic == "pass_rate")
         return max(error, following.GONE_ODDS * max(error**2, least) / self._likely)
 
+    @property
+    def _exact_test_agrees(self) -> bool:
+        """In a small sample, one or two rare answers inflate z and the effect, but not the exact p-value."""
+        p_value = self.evidence.p_value
+        if self.change.finding.kind is not Kind.DRIFT:
+            return p_value <= following.STANDING_LEVEL
+        return p_value <= max(following.PLAIN_LEVEL, NormalDist().cdf(-following.EXACT_SHARE_OF_Z * self.evidence.z))
+
     def _above(self, line: float, last: bool) -> bool:
         return (
             self.evidence.effect - (0 if last else self.evidence.error) > line
@@ -148,12 +157,17 @@ class FollowUp(FixedLooks):
         if self.subject.floor or self.beyond:
             return self._above(self._halfway, last)
         if self.subject.scope != "case":
+            if not (last or self._exact_test_agrees):
+                return False
             lasts, is_drift = self.evidence.effect > self._halfway, change.finding.kind is Kind.DRIFT
+            # What is far smaller than the confirmed change is another change, and needs its own proof.
+            level = following.STANDING_LEVEL if last else following.PLAIN_LEVEL
+            clear = found > Size.WOBBLE and (lasts or self.evidence.p_value <= level)
             if change.finding.large:
                 least = following.NO_BLIP_Z_OF_DRIFT if is_drift else following.NO_BLIP_Z
-                return found > Size.WOBBLE or (lasts and self.evidence.z >= least)
+                return clear or (lasts and self.evidence.z >= least)
             if is_drift:
-                return found > Size.WOBBLE or (lasts and self.evidence.steady_z >= following.NO_BLIP_Z)
+                return clear or (lasts and self.evidence.steady_z >= following.NO_BLIP_Z)
             return found > Size.WOBBLE and lasts
         if change.finding.large:
             return found > Size.WOBBLE and self._above(self._halfway, last)

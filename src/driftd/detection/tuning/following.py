@@ -18,6 +18,7 @@ FEWEST_IF_BARELY_PROVED = 80  # Derived: samples that seldom all miss a change i
 GONE_ODDS = 3.0  # Chosen: the log-odds at which a group's waiting change is dismissed
 NO_BLIP_Z = 2.0  # Chosen: what a group's change must show again after its wait, beside half of its effect
 NO_BLIP_Z_OF_DRIFT = 1.5  # Chosen: less for a large drift, which wakes nobody
+EXACT_SHARE_OF_Z = 0.5  # Chosen: of a waiting drift's z, that its exact p-value must bear out
 FEWEST = 11  # Chosen: samples in all, behind a recovery or a small change in one case
 CASE_FOUND_AGAIN = 0.75  # Fitted: of its confirmed effect, that a small change in one case must show next day
 NEAR, NEAR_Z = 0.35, 1.5  # Fitted: recovered is under this share of the confirmed effect, by so many standard errors
