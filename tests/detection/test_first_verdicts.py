@@ -103,8 +103,7 @@ def test_a_few_failures_are_a_fluke(failures, size):
 @pytest.mark.parametrize(("size", "samples"), [(1, 5), (5, 10), (20, 20)])
 def test_noisy_unchanged_answers_never_alert(size, samples):
     suite = Suite(size, babbling(size, passing=0.8), baseline={"samples": samples}, **AT_ONCE)
-    statuses = [suite.ask().status for _ in range(60)]
-    assert statuses.count("ok") >= 59 and set(statuses) <= {"ok", "suspected"} and not suite.actions
+    assert {suite.ask().status for _ in range(60)} == {"ok"}
 
 
 def test_identical_answers_cost_nothing_more_and_score_zero():
