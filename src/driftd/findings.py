@@ -14,7 +14,7 @@ from driftd.answers import FaultKind
 Scope = Literal["case", "tag", "overall"]
 PROBES_SIGNAL = "probes"
 PERFORMANCE_SIGNALS = ("latency", "cost", "timeouts")  # drift in how answers come, and not in what they say
-# Of alerts. Users are hurt now: a retired model means that production is down.
+# Of notices. Users are hurt now: a retired model means that production is down.
 CRITICAL_KINDS = ("regression", "retired")
 
 
@@ -247,13 +247,13 @@ class Finding(Struct, frozen=True, kw_only=True):
         return self.is_of_answers and self.kind is not Kind.JUDGE and self.signal != "floor"
 
     @property
-    def alert_kind(self) -> str:
+    def notice_kind(self) -> str:
         """Its kind, except that a retired model is told apart from other errors."""
         return "retired" if self.signal == "model_not_found" else self.kind.value
 
     @property
     def is_critical(self) -> bool:
-        return self.alert_kind in CRITICAL_KINDS
+        return self.notice_kind in CRITICAL_KINDS
 
 
 def is_downgrade(before: Iterable[Finding], after: Collection[Finding]) -> bool:

@@ -59,7 +59,7 @@ def kind_of(notice: Notice) -> tuple[str, str]:
     if notice.topic == RUN_REPORT:
         return notice.topic, notice.payload["run"]["status"]
     news = _news(notice)
-    if any(finding.alert_kind == "retired" for finding in news):
+    if any(finding.notice_kind == "retired" for finding in news):
         return notice.topic, "retired"
     return notice.topic, news[0].kind.value if news else notice.payload["incident"]["kind"]
 
