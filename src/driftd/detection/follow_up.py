@@ -157,21 +157,21 @@ class FollowUp(FixedLooks):
         if self.subject.floor or self.beyond:
             return self._above(self._halfway, last)
         if self.subject.scope != "case":
-            if not (last or self._exact_test_agrees):
-                return False
-            lasts, is_drift = self.evidence.effect > self._halfway, change.finding.kind is Kind.DRIFT
-            # What is far smaller than the confirmed change is another change, and needs its own proof.
-            level = following.STANDING_LEVEL if last else following.PLAIN_LEVEL
-            clear = found > Size.WOBBLE and (lasts or self.evidence.p_value <= level)
-            if change.finding.large:
-                least = following.NO_BLIP_Z_OF_DRIFT if is_drift else following.NO_BLIP_Z
-                return clear or (lasts and self.evidence.z >= least)
-            if is_drift:
-                return clear or (lasts and self.evidence.steady_z >= following.NO_BLIP_Z)
-            return found > Size.WOBBLE and lasts
+            return (last or self._exact_test_agrees) and self._group_found_again(last)
         if change.finding.large:
             return found > Size.WOBBLE and self._above(self._halfway, last)
         return found > Size.WOBBLE and enough and self._above(following.CASE_FOUND_AGAIN * change.effect, last)
+
+    def _group_found_again(self, last: bool) -> bool:
+        evidence, finding = self.evidence, self.change.finding
+        clear, is_drift = evidence.size > Size.WOBBLE, finding.kind is Kind.DRIFT
+        if evidence.effect <= self._halfway:
+            # What is far smaller than the confirmed change is another change, and needs its own proof.
+            level = following.STANDING_LEVEL if last else following.PLAIN_LEVEL
+            return clear and (finding.large or is_drift) and evidence.p_value <= level
+        if finding.large:
+            return clear or evidence.z >= (following.NO_BLIP_Z_OF_DRIFT if is_drift else following.NO_BLIP_Z)
+        return clear or (is_drift and evidence.steady_z >= following.NO_BLIP_Z)
 
     def _back(self, last: bool) -> bool:
         """The whole interval must be near the baseline, or at the largest sample the estimate."""
