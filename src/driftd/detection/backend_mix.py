@@ -21,6 +21,7 @@ from driftd.detection.samples import ByCase, FreshSamples, is_answered
 from driftd.detection.tuning import mixes as tuning
 from driftd.stats.collinear import Stratum, off_the_line
 from driftd.stats.exact import binomial_tail
+from driftd.stats.thinning import thinned
 
 
 class MixState(Struct):
@@ -66,7 +67,7 @@ class MixCheck:
 
     def __init__(self, state: MixState, case_set: CaseSet, cases: Sequence[str], samples: FreshSamples) -> None:
         self._state, self._case_set, self._samples = state, case_set, samples
-        self._cases = cases[:: math.ceil(len(cases) / tuning.MOST_CASES)]
+        self._cases = thinned(cases, tuning.MOST_CASES)
         self._distances: dict[tuple[int, ...], float] = {}
         self.suspicious = False
 
@@ -90,8 +91,7 @@ class MixCheck:
         if self.suspicious or state.standing_at is not None or not (is_due and self._other_side):
             return
         runs = state.recent_runs.get(case_set, [])
-        earlier = self._of_runs([run for run, _ in runs])
-        answers = {case: [*samples.before_confirming(case, earlier), *samples.new[case]] for case in self._cases}
+        answers = {case: [*samples.before_confirming(case, self._recent), *samples.new[case]] for case in self._cases}
         latest = {case: each[-tuning.WINDOW - 1 :] for case, each in answers.items()}
         self.suspicious = self._distance(latest, runs[0][1] if runs else math.inf) >= tuning.SUSPICIOUS_Z + margin
         state.unread[case_set] = 0
@@ -121,6 +121,10 @@ class MixCheck:
         if (at := self._state.accepted_at) is not None:
             return self._samples.source.baseline_at(at, self._cases)
         return {case: each[: tuning.MOST_ANSWERS] for case, each in self._of_runs(self._state.drift_runs).items()}
+
+    @cached_property
+    def _recent(self) -> ByCase:
+        return self._of_runs([run for run, _ in self._state.recent_runs.get(self._case_set, [])])
 
     def _of_runs(self, runs: Sequence[str]) -> ByCase:
         source = self._samples.source

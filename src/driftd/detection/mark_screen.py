@@ -21,6 +21,7 @@ from driftd.detection.shares import Family, Shares, Target
 from driftd.detection.tuning import marks as tuning
 from driftd.detection.tuning.mixes import MARK_SLACK
 from driftd.stats.exact import Array
+from driftd.stats.thinning import thinned
 
 _RARE, _CAME, _WENT = range(3)
 _LOWEST_LIMIT, _HIGHEST = min(tuning.RARE_LIMITS.values()), 1000.0
@@ -54,7 +55,7 @@ class MarkScreen:
         """Adds a pass. While a change is known, a phrase in just a few answers may well be part of it."""
         if not samples:
             return []
-        samples = samples[:: math.ceil(len(samples) / tuning.MOST_CASES)]
+        samples = thinned(samples, tuning.MOST_CASES)
         stored = tuple(profiles[sample.case_id] for sample in samples)
         decoded = list(map(decode_profile, stored))
         features = list(map(features_against, decoded, samples))

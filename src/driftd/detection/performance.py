@@ -20,6 +20,7 @@ from driftd.detection.subjects import Subjects
 from driftd.detection.tuning import performance as tuning
 from driftd.findings import PERFORMANCE_SIGNALS, Finding, Kind
 from driftd.stats.exact import fisher
+from driftd.stats.thinning import thinned
 
 
 class _Usual(Struct, array_like=True):
@@ -48,7 +49,7 @@ class PerformanceCheck:
         self._state, self._source, self._rest = state, source, policy.small_wait / tuning.RESTS_PER_WAIT
         self._currency = policy.currency
         self._samples = FreshSamples(source, NO_HISTORY, ignore=(), seed=0)
-        spread = (cases[:: math.ceil(len(cases) / tuning.PANEL)] for cases in subjects.sets.values() if cases)
+        spread = (thinned(cases, tuning.PANEL) for cases in subjects.sets.values() if cases)
         self._panel = list(dict.fromkeys(case for cases in spread for case in cases))
 
     def add_to(self, review: Review, first_pass: Sequence[Sample], known: Sequence[KnownChange]) -> None:

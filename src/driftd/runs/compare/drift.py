@@ -16,6 +16,7 @@ from driftd.detection.noise import NO_HISTORY
 from driftd.detection.samples import relabellings_for
 from driftd.findings import Detail, Finding, Kind, MarkChange, TraitChange
 from driftd.stats.paired import Sides, mean_rose, paired_change, share_rose, swapped
+from driftd.stats.thinning import thinned
 
 MOST_CASES = 2000  # read for wording, spread evenly over the file
 MOST_ANSWERS = 100  # of one case on one side
@@ -28,7 +29,7 @@ Found = tuple[str, Sequence[Detail], float]  # the signal, what differs, and the
 
 def wording_findings(cases: Mapping[str, tuple[Sequence[Answer], Sequence[Answer]]], rate: float) -> list[Finding]:
     rng = np.random.default_rng(0)  # so that the same files give the same verdict
-    chosen = list(cases)[:: math.ceil(len(cases) / MOST_CASES)]
+    chosen = thinned(list(cases), MOST_CASES)
     draws = relabellings_for(max(2, len(chosen)))
     contrasts = {}
     for case in chosen:
